@@ -1,0 +1,1 @@
+"""The catalogue: one page per phenomenon or paper."""

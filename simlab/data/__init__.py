@@ -1,0 +1,1 @@
+"""Spells, and the ways that data become spells."""

@@ -1,0 +1,1 @@
+"""Estimators, over one optimiser, one risk-set scan and one likelihood."""

@@ -1,0 +1,1 @@
+"""Models as values: baseline hazards, frailties and the hazards built from them."""

@@ -1,0 +1,1 @@
+"""Designs: a model, and how its spells are sampled and censored."""

@@ -1,0 +1,1 @@
+"""Population answers, to draw beside the simulations."""
