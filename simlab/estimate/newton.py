@@ -1,0 +1,153 @@
+"""The one optimiser: Newton's method, damped to stay inside a trust region.
+
+Each step solves (I + λ) step = score, where I is the observed information. The damping λ is zero near a
+maximum, so convergence is quadratic there. Elsewhere it is raised until I + λ is positive definite and
+the step is no longer than a radius that grows after a success and shrinks after a failure. Parameters
+should be scaled so that a change of 1 in any of them is sizeable.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from simlab.compiled import kernel
+
+Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
+"""Parameters to log-likelihood, score and Hessian. An impossible point has a value of -inf or NaN."""
+
+SETTLED = 2e-7  # a step this small leaves the standard errors right to six digits
+ROUNDING = 1e-11  # the relative error of a log-likelihood summed over many rows
+
+
+class Optimum(NamedTuple):
+    """Where the search stopped."""
+
+    theta: np.ndarray
+    loglik: float
+    covariance: np.ndarray  # inverse information; zero for a parameter held at a bound
+    settled: bool  # the likelihood can rise no further
+    adrift: tuple[int, ...]  # parameters that run to infinity, or that the likelihood leaves open
+    iterations: int
+
+    @property
+    def converged(self) -> bool:
+        """Whether this is a proper maximum."""
+        return self.settled and not self.adrift
+
+    def reason(self, names: Sequence[str]) -> str:
+        """Why it is not, given the parameters' names."""
+        if self.settled and self.adrift:
+            return (
+                f"No finite estimate of {', '.join(names[j] for j in self.adrift)}: the likelihood is flat "
+                "or keeps rising, as when a covariate separates the exits or the model is not identified."
+            )
+        return "" if self.settled else f"No maximum of the likelihood was found in {self.iterations} steps."
+
+
+def maximize(
+    objective: Objective,
+    start: np.ndarray,
+    bounds: np.ndarray | None = None,
+    *,
+    tolerance: float = 0.0,
+    max_iterations: int = 200,
+) -> Optimum:
+    """Climb from `start`, within `bounds` (2, parameters); equal bounds hold a parameter fixed.
+
+    A `tolerance` stops the search early, once a step promises less than that gain.
+
+    >>> def parabola(theta):
+    ...     return -((theta[0] - 3) ** 2), -2 * (theta - 3), np.array([[-2.0]])
+    >>> maximize(parabola, np.zeros(1)).theta
+    array([3.])
+    """
+    bounds = _NO_BOUNDS if bounds is None else bounds
+    theta, radius, last_size = start, 4.0, np.inf
+    with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
+        loglik, score, hessian = objective(theta)
+        for iteration in range(1, max_iterations + 1):
+            trial, covariance, gain, size, bent = _step(theta, score, hessian, bounds, radius)
+            noise = ROUNDING * (1 + abs(loglik))
+            if not -np.inf < loglik + gain < np.inf or radius < 10 * SETTLED:
+                break
+            # Near a maximum steps shrink fast. If they do not, though nothing is gained, there is none.
+            if size < SETTLED or gain < tolerance or (gain < noise and size > last_size / 2):
+                adrift = _adrift(trial - theta, size, covariance, hessian)
+                return Optimum(trial, loglik + gain, covariance, not bent or tolerance > 0, adrift, iteration)
+            found = objective(trial)
+            if loglik - noise <= found[0] < np.inf:
+                theta, (loglik, score, hessian) = trial, found
+                radius, last_size = max(radius, 2 * size), size
+            else:
+                radius = size / 4
+    return Optimum(theta, loglik, covariance, False, (), iteration)
+
+
+_NO_BOUNDS = np.empty((2, 0))
+
+
+def _adrift(step: np.ndarray, size: float, covariance: np.ndarray, hessian: np.ndarray) -> tuple[int, ...]:
+    most = -min(hessian.diagonal().tolist(), default=0.0)
+    moving = max(size / 10, 100 * SETTLED)
+    pairs = enumerate(zip(step.tolist(), covariance.diagonal().tolist(), strict=True))
+    return tuple(j for j, (change, variance) in pairs if abs(change) > moving or variance * most > 1e10)
+
+
+@kernel
+def _step(
+    theta: np.ndarray, score: np.ndarray, hessian: np.ndarray, bounds: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray, float, float, bool]:
+    """The next point, (I + λ)⁻¹, the gain promised, the step's size, and whether λ was more than slight."""
+    count = len(theta)
+    held = np.zeros(count, np.bool_)
+    for j in range(bounds.shape[1]):
+        held[j] = (theta[j] <= bounds[0, j] and score[j] <= 0) or (theta[j] >= bounds[1, j] and score[j] >= 0)
+    scale = 1e-30
+    for j in range(count):
+        scale = max(scale, abs(hessian[j, j]), abs(score[j]))
+
+    trial, inverse = np.empty(count), np.empty((count, count))
+    damping, gain, size = 0.0, np.nan, np.nan
+    while damping < 1e12 * scale:
+        if _invert(hessian, damping, held, inverse):
+            gain, size = 0.0, 0.0
+            for j in range(count):
+                change = 0.0
+                for k in range(count):
+                    change += inverse[j, k] * score[k]
+                trial[j] = theta[j] + change
+                gain += change * score[j] / 2
+                size = max(size, abs(change))
+            if size <= radius:
+                break
+        damping = max(4 * damping, 1e-13 * scale)
+    for j in range(bounds.shape[1]):
+        trial[j] = min(max(trial[j], bounds[0, j]), bounds[1, j])
+    return trial, inverse, gain, size, damping > 1e-6 * scale
+
+
+@kernel
+def _invert(hessian: np.ndarray, damping: float, held: np.ndarray, inverse: np.ndarray) -> bool:
+    """Put (damping - hessian)⁻¹ over the free parameters in `inverse`, if that is positive definite.
+
+    Gauss-Jordan elimination needs no pivoting for such a matrix, and its pivots are all positive.
+    """
+    count = len(held)
+    for j in range(count):
+        for k in range(count):
+            inverse[j, k] = 0.0 if held[j] or held[k] else (damping if j == k else 0.0) - hessian[j, k]
+    for j in range(count):
+        if held[j]:
+            continue
+        pivot, inverse[j, j] = inverse[j, j], 1.0
+        if not pivot > 1e-14 * abs(hessian[j, j]):
+            return False
+        for k in range(count):
+            inverse[j, k] /= pivot
+        for i in range(count):
+            if i != j:
+                factor, inverse[i, j] = inverse[i, j], 0.0
+                for k in range(count):
+                    inverse[i, k] -= factor * inverse[j, k]
+    return True
