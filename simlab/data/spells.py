@@ -120,6 +120,13 @@ class Spells:
                 f"{self.sampling.observed} ones. Use fit_ph, or pass sampling=None to take them as whole."
             )
 
+    def require_exits(self, estimator: str) -> None:
+        """Raise if there is nothing to fit: a single row, or no exit."""
+        if len(self) == 1:
+            raise InputError(f"{estimator} needs more than a single row.")
+        if not self.event.any():
+            raise InputError(f"{estimator} needs at least one exit, and there are no exits in these data.")
+
     def take(self, rows: np.ndarray, **changes: Any) -> Spells:
         """These rows (positions, which may repeat), with some arrays then replaced."""
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
