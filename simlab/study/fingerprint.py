@@ -1,0 +1,180 @@
+"""A digest of everything that decides a stored row, so that an edit can never be mistaken for the same study.
+
+It follows the user's own functions through their code, defaults, closures, globals and imports, and objects
+through their state. Installed libraries count by name and version, and simlab by its source. Comments, line
+numbers, file names and memory addresses play no part, so the digest is the same in every process.
+"""
+
+import dataclasses
+import dis
+import hashlib
+import importlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+PACKAGE = Path(__file__).parents[1]
+PRESENTATION = ("classroom", "cli", "report")  # these folders cannot change a row
+INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), PACKAGE)
+
+
+def fingerprint(*things: Any) -> str:
+    """A hexadecimal digest that changes when the behaviour of any of the things may have changed.
+
+    >>> fingerprint(lambda x: x + 1) == fingerprint(lambda x: x + 1) != fingerprint(lambda x: x + 2)
+    True
+    """
+    digest = hashlib.sha256()
+    seen: dict[int, tuple[int, Any]] = {}  # holding each object keeps its id from being used again
+    pending = [things]
+    while pending:
+        thing: Any = pending.pop()
+        if thing is None or type(thing) in (bool, int, float, complex, str):
+            digest.update(f"{thing!r},".encode())
+        elif type(thing) is bytes:
+            digest.update(b"bytes%d" % len(thing) + hashlib.sha256(thing).digest())
+        elif type(thing) is tuple:
+            digest.update(b"(%d" % len(thing))
+            pending.extend(thing)
+        elif id(thing) in seen:
+            digest.update(b"again%d" % seen[id(thing)][0])
+        else:
+            seen[id(thing)] = len(seen), thing
+            pending.append((type(thing).__name__, *_parts(thing)))
+    return digest.hexdigest()[:32]
+
+
+@cache
+def source_digest() -> str:
+    """A digest of the part of simlab that draws and fits."""
+    files = sorted(PACKAGE.rglob("*.py"))
+    kept = [file for file in files if file.relative_to(PACKAGE).parts[0] not in PRESENTATION]
+    return fingerprint(*(file.read_text(encoding="utf-8") for file in kept))
+
+
+def is_users(module_name: str | None) -> bool:
+    """Whether a module is the user's own code, which may change from one minute to the next."""
+    module = sys.modules.get(module_name or "")
+    if module is None or module_name == "__main__":
+        return True
+    attributes = getattr(module, "__dict__", {})
+    return _is_users_file(attributes.get("__file__") or "")
+
+
+@cache
+def _is_users_file(file: str) -> bool:
+    return file.endswith(".py") and not any(Path(file).is_relative_to(folder) for folder in INSTALLED)
+
+
+def _parts(thing: Any) -> Iterable[Any]:
+    """What a thing is made of."""
+    match thing:
+        case FunctionType():
+            return _function_parts(thing)
+        case CodeType():
+            counts = thing.co_argcount, thing.co_kwonlyargcount, thing.co_exceptiontable
+            return thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames, counts
+        case ModuleType():
+            return _attributes(thing) if is_users(thing.__name__) else _installed(thing.__name__)
+        case type() if is_users(thing.__module__):
+            return thing.__qualname__, thing.__bases__, *_attributes(thing)
+        case type():
+            return thing.__qualname__, *_installed(thing.__module__)
+        case property():
+            return (thing.fget,)
+        case cached_property():
+            return (thing.func,)
+        case classmethod() | staticmethod():
+            return (thing.__func__,)
+        case set() | frozenset():
+            return sorted(map(fingerprint, thing))
+        case MappingProxyType():
+            return thing.items()
+        case np.ndarray() if type(thing) is np.ndarray:
+            return (
+                str(thing.dtype),
+                thing.shape,
+                tuple(thing.flat) if thing.dtype.hasobject else thing.tobytes(),
+            )
+        case pd.DataFrame():  # by column, since pandas regroups its inner blocks as it pleases
+            return (column for _, column in thing.items())
+        case pd.Series():
+            return thing.name, thing.index.to_numpy(), thing.array
+        case np.random.RandomState():  # numpy's global generator, which every scipy distribution carries along
+            return ()
+    if dataclasses.is_dataclass(thing):
+        cached = {
+            name for kind in type(thing).__mro__ for name, each in vars(kind).items() if _is_cache(each)
+        }
+        fields = {each.name: getattr(thing, each.name, None) for each in dataclasses.fields(thing)}
+        state = fields | getattr(thing, "__dict__", {})
+        return type(thing), *((name, value) for name, value in state.items() if name not in cached)
+    if "__wrapped__" in getattr(thing, "__dict__", ()):  # compiled by numba, or cached
+        return (thing.__wrapped__,)
+    return _pickled_parts(thing)
+
+
+def _is_cache(attribute: Any) -> bool:
+    return isinstance(attribute, cached_property)
+
+
+def _function_parts(function: FunctionType) -> Iterator[Any]:
+    module = function.__globals__.get("__name__", "")
+    yield function.__defaults__, function.__kwdefaults__, function.__dict__
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that is not yet assigned
+            yield cell.cell_contents
+    if not is_users(module) and function.__globals__ is vars(sys.modules[module]):
+        yield function.__code__.co_qualname, *_installed(module)
+        return
+    yield function.__code__
+    for operation, name in _references(function.__code__):
+        if operation != "IMPORT_NAME":
+            yield function.__globals__.get(name)
+            continue
+        with suppress(ImportError, ValueError):
+            yield importlib.import_module(name)
+
+
+@lru_cache(maxsize=4096)
+def _references(code: CodeType) -> list[tuple[str, str]]:
+    """The globals and imports that the code names, inner functions included."""
+    wanted = ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME")
+    own = [(step.opname, step.argval) for step in dis.get_instructions(code) if step.opname in wanted]
+    return own + [
+        each for inner in code.co_consts if isinstance(inner, CodeType) for each in _references(inner)
+    ]
+
+
+def _attributes(owner: Any) -> list[tuple[str, Any]]:
+    """The contents of a class or module, without Python's own bookkeeping."""
+    return [
+        (name, value)
+        for name, value in vars(owner).items()
+        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
+    ]
+
+
+def _installed(module_name: Any) -> tuple[str, str]:
+    package = sys.modules.get(module_name.partition(".")[0])
+    return module_name, str(getattr(package, "__dict__", {}).get("__version__"))
+
+
+def _pickled_parts(thing: Any) -> Iterable[Any]:
+    """Any other object, as pickle would take it apart. One that cannot be, such as a lock, counts by its type."""
+    try:
+        reduced = thing.__reduce_ex__(4)
+    except Exception:
+        return (type(thing),)
+    if isinstance(reduced, str):
+        return reduced, str(getattr(thing, "__module__", None))
+    return type(thing), *(tuple(part) if isinstance(part, Iterator) else part for part in reduced)

@@ -1,0 +1,126 @@
+"""One replication: draw a sample, and give it to every estimator.
+
+The random stream of a replication depends on the seed, the cell's settings and the replication's number, and
+on nothing else. So the rows are the same on any number of workers, after a restart, and beside any other
+cells or estimators. A failed fit is recorded and never redrawn, since redrawing would select the samples.
+"""
+
+import copy
+import hashlib
+import sys
+import time
+from array import array
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+
+from simlab.study.rows import NUMBERS, Block, FailedFit, rows_of
+
+MUTABLE = (np.ndarray, pd.DataFrame, pd.Series, dict, list, tuple)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some replications of one cell, for the estimators (by position) that still lack them."""
+
+    cell: int
+    replications: range
+    estimators: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a worker needs to replicate one cell."""
+
+    design: Any
+    estimators: Sequence[Callable[[Any], Any]]
+    entropy: np.ndarray
+    level: float
+    parameters: Collection[str] | None
+    extra_truth: Mapping[str, float]
+
+    def sample(self, replication: int) -> Any:
+        seeds = np.random.SeedSequence(self.entropy, spawn_key=(replication,))
+        return self.design.simulate(np.random.Generator(np.random.PCG64(seeds)))
+
+    def truth_on(self, scale: str | None) -> Mapping[str, float]:
+        """The truth on a fit's scale: a log hazard ratio is no yardstick for a log odds ratio."""
+        if scale in (None, getattr(self.design, "scale", "log hazard")):
+            return {**getattr(self.design, "truth", {}), **self.extra_truth}
+        return self.design.truth_on(scale) if hasattr(self.design, "truth_on") else {}
+
+
+def entropy_of(seed: int, cell_key: str) -> np.ndarray:
+    """128 bits that stand for a seed and a cell, the same in every process."""
+    return np.frombuffer(hashlib.sha256(f"{seed} {cell_key}".encode()).digest()[:16], dtype="<u4")
+
+
+def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
+    """A block of rows for each estimator of the batch, and the seconds that they took."""
+    started = time.perf_counter()
+    truth_on = cache(recipe.truth_on)
+    truth_on(None)  # a design that cannot state its truth stops the study; it is not a failed fit
+    ledgers = {position: _Ledger(recipe.parameters) for position in batch.estimators}
+    # Threads inside a fit would compete with other workers, and their sums depend on how many there are.
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        for replication in batch.replications:
+            try:
+                sample = recipe.sample(replication)
+            except Exception as error:
+                for ledger in ledgers.values():
+                    ledger.failures.append((replication, f"no sample: {reason_for(error)}"))
+                continue
+            for position, ledger in ledgers.items():
+                try:
+                    result = recipe.estimators[position](own_copy(sample))
+                    ledger.add(replication, rows_of(result, recipe.level, truth_on))
+                except Exception as error:
+                    ledger.failures.append((replication, reason_for(error)))
+    blocks = [ledger.block(batch.cell, position) for position, ledger in ledgers.items()]
+    return blocks, time.perf_counter() - started
+
+
+def own_copy(sample: Any) -> Any:
+    """An estimator that sorts or edits its sample must not change what the next one sees."""
+    return copy.deepcopy(sample) if isinstance(sample, MUTABLE) else sample
+
+
+def reason_for(error: Exception) -> str:
+    """An error on one line."""
+    message = " ".join(str(error).split())[:300]
+    return sys.intern(message if isinstance(error, FailedFit) else f"{type(error).__name__}: {message}")
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding the numerical libraries takes milliseconds, so look again only after an import."""
+    return ThreadpoolController()
+
+
+@dataclass
+class _Ledger:
+    """One estimator's rows as they arrive, in flat arrays."""
+
+    wanted: Collection[str] | None
+    replication: list[int] = field(default_factory=list)
+    parameter: list[str] = field(default_factory=list)
+    numbers: array = field(default_factory=lambda: array("d"))
+    failures: list[tuple[int, str]] = field(default_factory=list)
+
+    def add(self, replication: int, rows: Any) -> None:
+        kept = rows if self.wanted is None else [row for row in rows if row[0] in self.wanted]
+        if not kept:
+            raise FailedFit(f"none of the study's parameters is among {[name for name, _ in rows]}")
+        for name, numbers in kept:
+            self.numbers.extend(numbers)
+            self.replication.append(replication)
+            self.parameter.append(sys.intern(name))
+
+    def block(self, cell: int, estimator: int) -> Block:
+        numbers = np.array(self.numbers).reshape(-1, len(NUMBERS))
+        return Block(cell, estimator, np.array(self.replication, int), self.parameter, numbers, self.failures)

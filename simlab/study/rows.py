@@ -1,0 +1,85 @@
+"""What an estimator returns, turned into rows: one for each parameter."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simlab.errors import check_choice
+
+NUMBERS = ("estimate", "se", "lower", "upper", "p_value", "truth")
+NAN = math.nan
+
+Row = tuple[float, float, float, float, float, float]
+
+
+class FailedFit(Exception):
+    """An estimator returned, but with nothing to use."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The rows of one estimator over some replications of one cell, both given by position in the study."""
+
+    cell: int
+    estimator: int
+    replication: np.ndarray  # (rows,)
+    parameter: list[str]  # (rows,)
+    numbers: np.ndarray  # (rows, NUMBERS)
+    failures: list[tuple[int, str]]  # replication and reason
+
+
+def rows_of(
+    result: Any, level: float, truth_on: Callable[[str | None], Mapping[str, float]]
+) -> Iterable[tuple[str, Row]]:
+    """The parameter names and NUMBERS of a fit, a test, a number or a mapping.
+
+    >>> list(rows_of({"x": (0.9, 0.1)}, 0.95, lambda scale: {"x": 1.0}))
+    [('x', (0.9, 0.1, nan, nan, nan, 1.0))]
+    """
+    if hasattr(result, "standard_errors"):
+        return _rows_of_fit(result, level, truth_on(result.scale))
+    if not hasattr(result, "items"):
+        result = {"test" if hasattr(result, "p_value") else "value": result}
+    truth = truth_on(None)
+    rows = [(str(name), (*_numbers(entry), truth.get(name, NAN))) for name, entry in result.items()]
+    if not any(math.isfinite(row[0]) or math.isfinite(row[4]) for _, row in rows):
+        raise FailedFit("no finite estimate")
+    return rows
+
+
+def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> Iterable[tuple[str, Row]]:
+    if not fit.converged:
+        raise FailedFit(f"not converged: {fit.reason}")
+    lower, upper = fit.limits(level)
+    columns = fit.estimates.tolist(), fit.standard_errors.tolist(), lower.tolist(), upper.tolist()
+    return [
+        (name, (estimate, se, low, high, NAN, truth.get(name, NAN)))
+        for name, estimate, se, low, high in zip(fit.names, *columns, strict=True)
+    ]
+
+
+def _numbers(entry: Any) -> tuple[float, float, float, float, float]:
+    """Estimate, standard error, limits and p-value, from any of the short ways to write them."""
+    match entry:
+        case float() | int() | np.number() | np.bool_():
+            return float(entry), NAN, NAN, NAN, NAN
+        case (estimate, se):
+            return float(estimate), float(se), NAN, NAN, NAN
+        case (estimate, lower, upper):
+            return float(estimate), NAN, float(lower), float(upper), NAN
+        case Mapping():
+            for name in entry:
+                check_choice("part of an estimate", name, NUMBERS[:5])
+            estimate, se, lower, upper, p_value = (float(entry.get(name, NAN)) for name in NUMBERS[:5])
+            return estimate, se, lower, upper, p_value
+        case np.ndarray() if entry.size == 1:
+            return _numbers(entry.item())
+    if hasattr(entry, "p_value"):
+        return float(entry.statistic), NAN, NAN, NAN, float(entry.p_value)
+    raise FailedFit(
+        f"the estimator returned a {type(entry).__name__}; return a Fit, a Test, or a mapping from names to "
+        "numbers, (estimate, se) or (estimate, lower, upper)"
+    )

@@ -1,0 +1,157 @@
+"""One run of a study: what is wanted, what is stored already, and what has been computed since."""
+
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from simlab.study.cells import Cell
+from simlab.study.fingerprint import fingerprint, source_digest
+from simlab.study.frames import frames_of_blocks
+from simlab.study.replicate import Recipe
+from simlab.study.results import Results
+from simlab.study.rows import Block
+from simlab.study.schedule import Agenda, Finished
+from simlab.study.store import FORMAT, Store
+
+Progress = Callable[[int, int], None]
+TRIAL_SAMPLES = 10
+
+
+class Run:
+    """Gathers the blocks of a run, and keeps the store, if there is one, up to date with them."""
+
+    def __init__(
+        self,
+        cells: tuple[Cell, ...],
+        recipes: list[Recipe],
+        estimators: tuple[str, ...],
+        seed: int,
+        store: Store | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.cells, self.recipes, self.estimators, self.store = cells, recipes, estimators, store
+        self.wanted = [0] * len(cells)
+        self._blocks: list[Block] = []
+        self._computed = self._reused = 0
+        self._id: int | None = None
+        self._started = time.perf_counter()
+        self._facts = {"seed": seed, **options, "started": datetime.now(UTC).isoformat(timespec="seconds")}
+        samples = (_trial_sample(recipe) for recipe in recipes)
+        if store is None:
+            for _ in samples:
+                pass
+        else:
+            self._series = self._identify(store, samples, seed)
+
+    def extend(self, wanted: Sequence[int], agenda: Agenda) -> None:
+        """Raise each cell's replications to `wanted`: from the store where it has them, else through the agenda."""
+        for cell, (first, stop) in enumerate(zip(self.wanted, wanted, strict=True)):
+            if stop <= first:
+                continue
+            missing = np.ones((len(self.estimators), stop - first), bool)
+            for block in self._stored(cell, range(first, stop)):
+                missing[block.estimator, block.replication - first] = False
+                missing[block.estimator, [replication - first for replication, _ in block.failures]] = False
+                self._blocks.append(block)
+            self._reused += int(np.count_nonzero(~missing))
+            agenda.add_missing(cell, first, missing)
+        self.wanted = list(wanted)
+        self.record(finished=False)
+
+    def gather(self, finished: Finished) -> Iterator[tuple[int, int]]:
+        """Keep each batch as it arrives. Yields the number of fits done, and the number wanted."""
+        total = sum(self.wanted) * len(self.estimators)
+        yield self._computed + self._reused, total
+        for batch, blocks in finished:
+            if self.store:
+                self.store.add([(self._series[block.cell][block.estimator], block) for block in blocks])
+            self._blocks += blocks
+            self._computed += len(batch.replications) * len(batch.estimators)
+            yield self._computed + self._reused, total
+
+    def record(self, finished: bool) -> None:
+        if self.store:
+            self._id = self.store.record(self._manifest(finished), self._id)
+
+    def results(self, notes: tuple[str, ...] = ()) -> Results:
+        level = self.recipes[0].level
+        finished = self._computed + self._reused == sum(self.wanted) * len(self.estimators)
+        frames = frames_of_blocks(self._blocks, self.cells, self.estimators, level)
+        return Results(*frames, self.cells, self.estimators, level, self._manifest(finished), notes)
+
+    def _manifest(self, finished: bool) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            **self._facts,
+            "level": self.recipes[0].level,
+            "cells": [dict(cell.labels) for cell in self.cells],
+            "estimators": list(self.estimators),
+            "reps": max(self.wanted),
+            "replications": self.wanted,
+            "computed": self._computed,
+            "reused": self._reused,
+            "seconds": round(time.perf_counter() - self._started, 3),
+            "finished": finished,
+            "versions": _versions(),
+            **({"series": self._series, "source": source_digest(), "run": self._id} if self.store else {}),
+        }
+
+    def _stored(self, cell: int, replications: range) -> Iterator[Block]:
+        if self.store:
+            for estimator, series in enumerate(self._series[cell]):
+                yield from self.store.read(series, replications, cell, estimator)
+
+    def _identify(self, store: Store, samples: Iterator[Any], seed: int) -> list[list[int]]:
+        """The series of each cell and estimator.
+
+        A sample is part of the fingerprint, because it shows changes that no code does, as in a file that is
+        read.
+        """
+        described = []
+        for cell, recipe, sample in zip(self.cells, self.recipes, samples, strict=True):
+            options = recipe.entropy, recipe.level, recipe.parameters, dict(recipe.extra_truth)
+            shared = fingerprint(source_digest(), _versions(), cell.key, recipe.design, sample, options)
+            for name, estimator in zip(self.estimators, recipe.estimators, strict=True):
+                described.append((fingerprint(shared, name, estimator), str(seed), cell.key, name))
+        return np.reshape(store.series(described), (len(self.cells), -1)).tolist()
+
+
+@contextmanager
+def progress_report(progress: bool | Progress | None) -> Iterator[Progress]:
+    """The user's own function, a bar, or nothing. By default there is a bar where somebody can see it."""
+    if callable(progress) or progress is False:
+        yield progress or (lambda done, total: None)
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
+
+    console = Console(stderr=True)
+    hidden = progress is None and not console.is_terminal
+    columns = *Bar.get_default_columns(), MofNCompleteColumn()
+    with Bar(*columns, console=console, transient=True, disable=hidden, refresh_per_second=4) as bar:
+        task = bar.add_task("Fits")
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _trial_sample(recipe: Recipe) -> Any:
+    """The first sample that can be drawn. A design that gives none is mistaken, and its error stops the study."""
+    for replication in range(TRIAL_SAMPLES - 1):
+        try:
+            return recipe.sample(replication)
+        except Exception:
+            continue
+    return recipe.sample(TRIAL_SAMPLES - 1)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = ("simlab", "numpy", "scipy", "pandas", "numba")
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}
