@@ -85,10 +85,12 @@ class LogNormalFrailty:
         from simlab.models.expectations import lognormal_expectation
 
         h = np.asarray(h, dtype=float)
+        if not self.sigma:
+            return -h
         finite = np.isfinite(h).ravel()
         result = -h.ravel()
         counts = np.full(finite.sum(), float(exits))
-        result[finite] = lognormal_expectation(counts, h.ravel()[finite], self.sigma**2)[0]
+        result[finite] = lognormal_expectation(counts, h.ravel()[finite], float(self.sigma) ** 2)[0]
         return result.reshape(h.shape)
 
     def parameters(self) -> dict[str, float]:

@@ -1,0 +1,43 @@
+"""Weighted sums over rows, of which every score and information matrix is made.
+
+Matrices here are (variables, rows), each variable contiguous, so that the inner loops run along memory.
+"""
+
+import numpy as np
+
+from simlab.compiled import kernel
+
+BLOCK = 512  # rows taken at a time, so that they stay in the processor's cache
+
+
+@kernel
+def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> np.ndarray:
+    """a · diag(weights) · b'. If its top square is known to be `symmetric`, half of that is spared."""
+    products = np.zeros((len(a), len(b)))
+    weighted = np.empty(BLOCK)
+    for start in range(0, len(weights), BLOCK):
+        w = weights[start : start + BLOCK]
+        for j in range(len(a)):
+            row = a[j, start : start + BLOCK]
+            for i in range(len(w)):
+                weighted[i] = w[i] * row[i]
+            for k in range(min(j + 1, len(b)) if symmetric else len(b)):
+                other, total = b[k, start : start + BLOCK], 0.0
+                for i in range(len(w)):
+                    total += weighted[i] * other[i]
+                products[j, k] += total
+    if symmetric:
+        for j in range(len(b)):
+            for k in range(j):
+                products[k, j] = products[j, k]
+    return products
+
+
+@kernel
+def group_sums(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """Each variable summed within groups coded 0, 1, ...: (variables, rows) to (variables, groups)."""
+    sums = np.zeros((len(values), groups))
+    for j in range(len(values)):
+        for i in range(len(group)):
+            sums[j, group[i]] += values[j, i]
+    return sums
