@@ -21,7 +21,7 @@ Where = Mapping[str, Any] | Callable[..., Any] | None
 
 @dataclass(frozen=True)
 class Cell:
-    """The `values` go to the design; the `labels` stand for them in tables. For numbers and words they agree."""
+    """The `values` go to the design; the `labels` stand for them in tables."""
 
     labels: Mapping[str, Any]
     values: Mapping[str, Any]

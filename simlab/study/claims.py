@@ -8,7 +8,7 @@ Wherever a claim takes a value, it also takes a function of the cell's settings,
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import hypot, inf, isnan, nan, sqrt
+from math import hypot, inf, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ from simlab.errors import InputError, check_choice, check_positive
 from simlab.study.cells import Where, as_text, describe, key_of
 from simlab.study.comparisons import PAIRED
 from simlab.study.performance import MEASURES, RATES
-from simlab.study.published import Published
+from simlab.study.published import Published, judge_gaps, judge_places
 from simlab.study.results import Names, Results, listed
-from simlab.study.verdicts import FEWEST_REPLICATIONS, Evidence, Status, Verdict, judge, rounded
+from simlab.study.verdicts import FEWEST_REPLICATIONS, Evidence, Verdict, judge, subject_of
 
 Value = float | Callable[..., float]
 Line = Mapping[str, Any]  # one row of a summary
@@ -27,7 +27,6 @@ Bounds = Callable[[Results, Line], tuple[float, float]]
 
 DIRECTIONS = ("above", "below", "toward zero", "away from zero")
 LARGER_IS_BETTER = ("mean", "coverage", "rejection")
-WORDS = {"rejection": "rejection rate", "rmse": "RMSE", "mse": "MSE", "mean": "mean"}
 
 
 @dataclass(frozen=True)
@@ -123,17 +122,17 @@ class claim:
                 value, error = (pair.get(f"{measure}_difference{end}", nan) for end in ("", "_mcse"))
                 count = pair.get("replications", 0)
                 failures = line["replications"] + line["failures"] - count
-                subject = f"{_subject(measure, line)} less that of {other}"
+                subject = f"{subject_of(measure, line)} less that of {other}"
                 yield Evidence(subject, alone.place, value, error, *bounds, count, failures)
 
         return self._claim(evidence)
 
     def rises(self, measure: str, along: str) -> Claim:
-        """The measure is higher at the largest value of a setting than at the smallest, and nowhere steps down."""
+        """The measure is higher at a setting's largest value than at its smallest, and never steps down."""
         return self._trend(measure, along, (0.0, inf))
 
     def falls(self, measure: str, along: str) -> Claim:
-        """The measure is lower at the largest value of a setting than at the smallest, and nowhere steps up."""
+        """The measure is lower at a setting's largest value than at its smallest, and never steps up."""
         return self._trend(measure, along, (-inf, 0.0))
 
     def satisfies(
@@ -162,31 +161,12 @@ class claim:
         self, table: Published, within: float = 3.5, reps: int | None = None, decimals: int | None = None
     ) -> Claim:
         """Every figure of a published table is replicated `within` so many combined Monte Carlo errors."""
-
-        def verdict(results: Results) -> Verdict:
-            found = self._select(results).against_published(table, reps, decimals)
-            found = found[found["gap"].notna() & (found["replications"] >= FEWEST_REPLICATIONS)]
-            if found.empty:
-                return Verdict(
-                    self.text, "undecided", "Too few replications of the published cells were run."
-                )
-            worst = found.loc[found["gap"].abs().idxmax()]
-            # A short run agrees with anything, so agreement counts only at about the paper's own precision.
-            if reps:
-                precise = (found["replications"] >= 0.9 * reps).all()
-            else:
-                precise = (found["replicated_mcse"] / found["published_mcse"]).median() <= 1.25
-            status: Status = "fails" if abs(worst["gap"]) > within else "holds" if precise else "undecided"
-            sentence = (
-                f"The largest of {len(found)} gaps is {abs(worst['gap']):.1f} combined Monte Carlo errors: "
-                f"{_published_place(results, worst, worst['measure'])} is "
-                f"{rounded(worst['replicated'], worst['replicated_mcse'])} against {worst['published']:g} published."
-            )
-            return Verdict(
-                self.text, status, sentence + ("" if precise else " The paper ran more replications.")
-            )
-
-        return Claim(self.text, verdict)
+        return Claim(
+            self.text,
+            lambda results: judge_gaps(
+                self.text, self._select(results).against_published(table, reps, decimals), within, reps
+            ),
+        )
 
     def plausible(self, table: Published) -> Claim:
         """The estimates of one published sample could be a draw from the replicated distribution.
@@ -194,28 +174,9 @@ class claim:
         Each must lie inside its prediction interval, which is taken as normal and set at 99% for all
         together.
         """
-
-        def verdict(results: Results) -> Verdict:
-            found = self._select(results).place_published(table)
-            found = found[found["replications"] >= FEWEST_REPLICATIONS]
-            if found.empty:
-                return Verdict(
-                    self.text, "undecided", "Too few replications of the published cells were run."
-                )
-            distance = ((found["published"] - found["mean"]) / found["sd"]).abs()
-            worst = found.loc[distance.fillna(0).idxmax()]
-            count = int(worst["replications"])
-            spread = worst["sd"] * sqrt(1 + 1 / count)
-            value = worst["published"]
-            outside = Evidence("", "", worst["mean"], spread, value, value, count).is_outside(len(found))
-            sentence = (
-                f"The least typical of {len(found)} published figures, {_published_place(results, worst, 'estimate')}, "
-                f"is {value:g}; the central 95% of replications runs from "
-                f"{rounded(worst['lower'], spread / 5)} to {rounded(worst['upper'], spread / 5)}."
-            )
-            return Verdict(self.text, "fails" if outside else "holds", sentence)
-
-        return Claim(self.text, verdict)
+        return Claim(
+            self.text, lambda results: judge_places(self.text, self._select(results).place_published(table))
+        )
 
     def _select(self, results: Results) -> Results:
         return results.select(self.estimator, self.parameter, self.where)
@@ -286,16 +247,4 @@ def _evidence(results: Results, line: Line, measure: str, low: float, high: floa
     if measure in RATES:  # no rate lies beyond these ends, so a range that reaches them is open there
         low, high = (-inf if low <= 0 and high < 1 else low), (inf if high >= 1 and low > 0 else high)
     place = str(results.cell_of(line))
-    return Evidence(_subject(measure, line), place, *figure, low, high, count, failures, measure in RATES)
-
-
-def _subject(measure: str, line: Line) -> str:
-    words = WORDS.get(measure, measure.replace("_se", " SE").replace("_", " "))
-    estimator = f" of {line['estimator']}" if "estimator" in line else ""
-    parameter = line.get("parameter", "")
-    return f"the {words}{estimator}" + ("" if parameter in ("", "test", "value") else f" for {parameter}")
-
-
-def _published_place(results: Results, line: Line, measure: str) -> str:
-    place = describe({name: line[name] for name in results.settings if name in line})
-    return _subject(measure, line) + (f" at {place}" if place else "")
+    return Evidence(subject_of(measure, line), place, *figure, low, high, count, failures, measure in RATES)

@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 
 PACKAGE = Path(__file__).parents[1]
-PRESENTATION = ("classroom", "cli", "report")  # these folders cannot change a row
+PRESENTATION = ("classroom", "cli", "experiments", "report")  # a page is followed as the user's code is
 INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), PACKAGE)
 
 
@@ -72,6 +72,8 @@ def is_users(module_name: str | None) -> bool:
 
 @cache
 def _is_users_file(file: str) -> bool:
+    if Path(file).is_relative_to(PACKAGE / "experiments"):  # pages are there to be edited and run again
+        return True
     return file.endswith(".py") and not any(Path(file).is_relative_to(folder) for folder in INSTALLED)
 
 
@@ -109,7 +111,7 @@ def _parts(thing: Any) -> Iterable[Any]:
             return (column for _, column in thing.items())
         case pd.Series():
             return thing.name, thing.index.to_numpy(), thing.array
-        case np.random.RandomState():  # numpy's global generator, which every scipy distribution carries along
+        case np.random.RandomState():  # the global generator, which scipy's distributions carry along
             return ()
     if dataclasses.is_dataclass(thing):
         cached = {
@@ -170,7 +172,7 @@ def _installed(module_name: Any) -> tuple[str, str]:
 
 
 def _pickled_parts(thing: Any) -> Iterable[Any]:
-    """Any other object, as pickle would take it apart. One that cannot be, such as a lock, counts by its type."""
+    """Any other object, as pickle would take it apart. A lock or the like counts by its type."""
     try:
         reduced = thing.__reduce_ex__(4)
     except Exception:

@@ -1,4 +1,4 @@
-"""The two frames of a study's results, estimates and failures, from the runner's blocks or from another program."""
+"""A study's estimates and failures as frames, from the runner's blocks or from another program."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from simlab.errors import InputError, check_choice
 from simlab.study.cells import Cell, expand
 from simlab.study.performance import COLUMNS, groups
-from simlab.study.rows import NUMBERS, Block
+from simlab.study.rows import NOT_APPLICABLE, NUMBERS, Block
 
 NAMES = ("replication", "estimator", "parameter")
 RESERVED = frozenset({*NAMES, "reason", *NUMBERS, *COLUMNS})
@@ -30,6 +30,7 @@ def frames_of_blocks(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Estimates and failures in one fixed order, whatever the order in which the blocks were finished."""
     names, settings = np.array(estimators, object), list(cells[0].labels)
+    blocks = _applicable(blocks)
 
     def identify(replication: np.ndarray, sizes: list[int]) -> tuple[dict[str, Any], np.ndarray]:
         cell = np.repeat(np.array([block.cell for block in blocks], np.int32), sizes)
@@ -96,6 +97,16 @@ def setting_columns(cells: Sequence[Cell], positions: np.ndarray, settings: Sequ
     return columns
 
 
+def _applicable(blocks: Sequence[Block]) -> list[Block]:
+    """An estimator that returns None throughout a cell does not apply there; else None is a failure."""
+    applies = {
+        (block.cell, block.estimator)
+        for block in blocks
+        if block.parameter or any(reason != NOT_APPLICABLE for _, reason in block.failures)
+    }
+    return [block for block in blocks if (block.cell, block.estimator) in applies]
+
+
 def _with_limits(columns: dict[str, Any], level: float) -> dict[str, Any]:
     """The columns, with estimate ± z se where the estimator gave no limits."""
     estimate, lower, upper = columns["estimate"], columns["lower"], columns["upper"]
@@ -122,7 +133,7 @@ def _replications(named: pd.DataFrame, given: pd.Series | None) -> np.ndarray:
         return named.groupby(list(named.columns), dropna=False).cumcount().to_numpy()
     if named.assign(replication=given.to_numpy()).duplicated().any():
         raise InputError(
-            "A replication appears twice for one estimator and parameter. Name the columns that tell such rows "
-            "apart, with settings=, estimator= or parameter=."
+            "A replication appears twice for one estimator and parameter. Name the columns that tell "
+            "such rows apart, with settings=, estimator= or parameter=."
         )
     return given.to_numpy()

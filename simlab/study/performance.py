@@ -69,13 +69,28 @@ class Draws(NamedTuple):
         return np.where(np.isnan(self.p_value), 1 - self.covers(0.0), self.p_value <= size_of(level))
 
 
+def in_words(measure: str) -> str:
+    """A column's name as it reads in a sentence.
+
+    >>> in_words("empirical_se"), in_words("rejection")
+    ('empirical SE', 'rejection rate')
+    """
+    words = [word.upper() if word in ("se", "sd", "mse", "rmse") else word for word in measure.split("_")]
+    return " ".join(words).replace("rejection", "rejection rate").replace("bias elim", "bias-elim")
+
+
+def are_tests(summary: pd.DataFrame) -> pd.Series:
+    """Which rows of a summary come from p-values alone."""
+    return summary["rejection"].notna() & (summary["intervals"] == 0)
+
+
 def size_of(level: float) -> float:
     """1 - level, without the rounding error that would keep a p-value of 0.1 from rejecting at 10%."""
     return round(1 - level, 12)
 
 
 def groups(frame: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[tuple[Any, ...], np.ndarray]]:
-    """The labels and row positions of each group, in order of first appearance. None is a label like any other."""
+    """The labels and row positions of each group, in order of first appearance. None is a label too."""
     if frame.empty:
         return
     group = np.zeros(len(frame), dtype=np.int64)
@@ -122,6 +137,8 @@ def mean_and_error(values: np.ndarray) -> tuple[float, float]:
     if n < 2:
         return (values[0] if n else NAN), NAN
     mean = values.sum() / n
+    if values.min() == values.max():  # exactly, where rounding would leave an error of 1e-18
+        return values[0], np.float64(0)
     return mean, np.sqrt(np.square(values - mean).sum() / (n - 1) / n)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from simlab.errors import InputError, check_choice, check_positive
-from simlab.study.performance import MEASURES
+from simlab.study.performance import MEASURES, are_tests
 from simlab.study.results import Results
 
 Target = float | Mapping[str, float]
@@ -37,8 +37,7 @@ def excess(results: Results, target: Target) -> np.ndarray:
             [summary[f"{name}_mcse"].to_numpy() / error for name, error in target.items()]
         )
     else:
-        is_test = summary["rejection"].notna() & (summary["intervals"] == 0)
-        ratios = summary["rejection_mcse"].where(is_test, summary["mean_mcse"]).to_numpy() / target
+        ratios = summary["rejection_mcse"].where(are_tests(summary), summary["mean_mcse"]).to_numpy() / target
     if np.isnan(ratios).all() and summary["replications"].max() > 1:
         raise InputError(
             f"No estimator gives the measure of target_mcse={target}. Choose one that the summary has."
@@ -51,7 +50,7 @@ def excess(results: Results, target: Target) -> np.ndarray:
 
 
 def next_round(done: Sequence[int], ratios: np.ndarray, ceiling: int) -> list[int]:
-    """Replications for each cell: a twentieth more than forecast, but at most tenfold, as forecasts are rough."""
+    """Replications for each cell: a little more than forecast, but under tenfold, as forecasts are rough."""
     return [
         n if ratio <= 1 else min(math.ceil(n * 1.05 * min(ratio, 3.0) ** 2), ceiling)
         for n, ratio in zip(done, ratios, strict=True)

@@ -7,15 +7,21 @@ A published table has Monte Carlo error too, so the gap is measured in combined 
 A single published sample has no such error. It is placed in the replicated distribution instead.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from simlab.errors import InputError, check_choice
-from simlab.study.cells import key_of
+from simlab.study.cells import describe, key_of
+from simlab.study.frames import RESERVED
 from simlab.study.performance import MEASURES, split
+from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, Verdict, rounded, subject_of
+
+TOO_FEW = "Too few replications of the published cells were run."
+ADDED = {"measure", "published", "published_mcse", "replicated", "replicated_mcse", "gap", "sd", "percentile"}
 
 Published = pd.DataFrame | Sequence[Mapping[str, Any]]
 
@@ -23,7 +29,7 @@ Published = pd.DataFrame | Sequence[Mapping[str, Any]]
 def against_published(
     summary: pd.DataFrame, settings: Sequence[str], table: Published, reps: int | None, decimals: int | None
 ) -> pd.DataFrame:
-    """The table, with the replicated figure, its MCSE and the gap. They are NaN for cells that were not run."""
+    """The table, with the replicated figure, its MCSE and the gap: NaN for cells that were not run."""
     table = _checked(table, "measure", "published")
     for measure in table["measure"]:
         check_choice("measure", measure, MEASURES)
@@ -55,7 +61,7 @@ def against_published(
 
 
 def place_published(estimates: pd.DataFrame, settings: Sequence[str], table: Published) -> pd.DataFrame:
-    """The table, with the mean, sd and central 95% of the replicated estimates, and the published percentile."""
+    """The table, with the mean, sd and central 95% of the replications, and the published percentile."""
     table = _checked(table, "published")
     by = [*settings, "estimator", "parameter"]
     groups = [
@@ -68,6 +74,48 @@ def place_published(estimates: pd.DataFrame, settings: Sequence[str], table: Pub
     ]
     columns = ["mean", "sd", "lower", "upper", "percentile", "replications"]
     return pd.concat([table, pd.DataFrame(places, columns=columns)], axis=1)
+
+
+def judge_gaps(text: str, found: pd.DataFrame, within: float, reps: int | None) -> Verdict:
+    """Whether every gap of `against_published` is `within` so many errors."""
+    found = found[found["replications"] > 0]
+    if found.empty or found["gap"].isna().any() or found["replications"].min() < FEWEST_REPLICATIONS:
+        return Verdict(text, "undecided", TOO_FEW)
+    worst = found.loc[found["gap"].abs().idxmax()]
+    # A short run agrees with anything, so agreement counts only at about the paper's own precision.
+    if reps:
+        precise = found["replications"].min() >= 0.9 * reps
+    else:
+        precise = (found["replicated_mcse"] / found["published_mcse"]).median() <= 1.25
+    status: Status = "fails" if abs(worst["gap"]) > within else "holds" if precise else "undecided"
+    sentence = (
+        f"Largest gap, out of {len(found)}: {_phrase(worst, worst['measure'])} is "
+        f"{rounded(worst['replicated'], worst['replicated_mcse'])} against {worst['published']:g} published, "
+        f"{abs(worst['gap']):.1f} combined Monte Carlo errors apart."
+    )
+    return Verdict(text, status, sentence + ("" if precise else " The paper ran more replications."))
+
+
+def judge_places(text: str, found: pd.DataFrame) -> Verdict:
+    """Whether every figure of `place_published` is inside its normal prediction interval, at 99% jointly."""
+    found = found[found["replications"] > 0]
+    if found.empty or found["replications"].min() < FEWEST_REPLICATIONS:
+        return Verdict(text, "undecided", TOO_FEW)
+    distance = ((found["published"] - found["mean"]) / found["sd"]).abs().fillna(0)
+    worst = found.loc[distance.idxmax()]
+    count = int(worst["replications"])
+    reach = stdtrit(count - 1, 1 - FALSE_FAILURES / 2 / len(found)) * np.sqrt(1 + 1 / count)
+    low, high = (rounded(worst[end], worst["sd"] / 5) for end in ("lower", "upper"))
+    sentence = (
+        f"Least typical, out of {len(found)}: {_phrase(worst, 'published estimate')} is "
+        f"{worst['published']:g}, and the central 95% of replications runs from {low} to {high}."
+    )
+    return Verdict(text, "fails" if distance.max() > reach else "holds", sentence)
+
+
+def _phrase(row: pd.Series, measure: str) -> str:
+    place = describe({name: value for name, value in row.items() if name not in RESERVED | ADDED})
+    return subject_of(measure, row) + (f" at {place}" if place else "")
 
 
 def _place(draws: Any, published: float) -> list[float]:
@@ -88,10 +136,13 @@ def _checked(table: Published, *needed: str) -> pd.DataFrame:
 
 
 def _matching(table: pd.DataFrame, rows: list[Any], settings: Sequence[str]) -> list[Mapping[str, Any]]:
-    """The replicated row for each published one, or an empty row. The table may leave out what does not vary."""
+    """The replicated row for each published one, or an empty one. A table may omit what does not vary."""
     names = [*settings, "estimator", "parameter"]
     shared = [name for name in names if name in table]
-    key: Callable[[Any], str] = lambda row: key_of({name: row[name] for name in shared})  # noqa: E731
+
+    def key(row: Any) -> str:
+        return key_of({name: row[name] for name in shared})
+
     candidates: dict[str, list[Any]] = {}
     for row in rows:
         candidates.setdefault(key(row), []).append(row)

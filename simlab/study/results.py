@@ -21,7 +21,7 @@ Names = str | Sequence[str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """`estimates` has a row for each cell, replication, estimator and parameter; `failures` one for each failed fit.
+    """A row of `estimates` for each cell, replication, estimator and parameter; and the `failures`.
 
     >>> frame = pd.DataFrame({"b": [0.9, 1.1, 1.3], "s": 0.1})
     >>> summary = Results.from_frame(frame, estimate="b", se="s", truth=1.0).summary()
@@ -129,6 +129,8 @@ class Results:
         summary = self._summary[[*self.settings, "estimator", "parameter", *shown]].dropna(axis=1, how="all")
         reasons = self.failures.value_counts(["estimator", "reason"]).head(5)
         lines = [f"{name} failed {count:,} times: {reason}" for (name, reason), count in reasons.items()]
+        seen = set(self._summary["estimator"])
+        lines += [f"{name} returned None throughout." for name in self.estimators if name not in seen]
         table = summary.to_string(index=False, max_rows=60, float_format="{:.4g}".format, na_rep="")
         return "\n".join([table, *lines, *self.notes])
 

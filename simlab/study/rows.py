@@ -11,6 +11,7 @@ from simlab.errors import check_choice
 
 NUMBERS = ("estimate", "se", "lower", "upper", "p_value", "truth")
 NAN = math.nan
+NOT_APPLICABLE = "the estimator returned None"
 
 Row = tuple[float, float, float, float, float, float]
 
@@ -39,6 +40,8 @@ def rows_of(
     >>> list(rows_of({"x": (0.9, 0.1)}, 0.95, lambda scale: {"x": 1.0}))
     [('x', (0.9, 0.1, nan, nan, nan, 1.0))]
     """
+    if result is None:
+        raise FailedFit(NOT_APPLICABLE)
     if hasattr(result, "standard_errors"):
         return _rows_of_fit(result, level, truth_on(result.scale))
     if not hasattr(result, "items"):
@@ -48,6 +51,11 @@ def rows_of(
     if not any(math.isfinite(row[0]) or math.isfinite(row[4]) for _, row in rows):
         raise FailedFit("no finite estimate")
     return rows
+
+
+def for_parameter(name: str) -> str:
+    """The end of a phrase such as "the bias for x"; nothing where the parameter has no name of its own."""
+    return "" if name in ("", "test", "value") else f" for {name}"
 
 
 def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> Iterable[tuple[str, Row]]:

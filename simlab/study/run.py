@@ -51,7 +51,7 @@ class Run:
             self._series = self._identify(store, samples, seed)
 
     def extend(self, wanted: Sequence[int], agenda: Agenda) -> None:
-        """Raise each cell's replications to `wanted`: from the store where it has them, else through the agenda."""
+        """Raise each cell's replications to `wanted`: from the store, or else through the agenda."""
         for cell, (first, stop) in enumerate(zip(self.wanted, wanted, strict=True)):
             if stop <= first:
                 continue
@@ -142,7 +142,7 @@ def progress_report(progress: bool | Progress | None) -> Iterator[Progress]:
 
 
 def _trial_sample(recipe: Recipe) -> Any:
-    """The first sample that can be drawn. A design that gives none is mistaken, and its error stops the study."""
+    """The first sample that can be drawn. If none can, the design's error stops the study."""
     for replication in range(TRIAL_SAMPLES - 1):
         try:
             return recipe.sample(replication)

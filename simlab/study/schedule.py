@@ -90,7 +90,7 @@ def run_where_faster(agenda: Agenda, recipes: list[Recipe], pool: Pool) -> Finis
 
 
 def run_on(agenda: Agenda, recipes: list[bytes], workers: Workers) -> Finished:
-    """Run all batches on workers. If one of a pool dies, start afresh with the batches that were under way."""
+    """Run all batches on workers. If one of a pool dies, restart it with the batches under way."""
     for _ in range(RESTARTS + 1):
         running: dict[Future, Batch] = {}
         try:

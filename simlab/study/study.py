@@ -4,7 +4,7 @@ import inspect
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from numbers import Integral
@@ -30,7 +30,7 @@ BATCH_SECONDS = 0.2  # long enough to hide the cost of sending and storing, and 
 
 @dataclass(frozen=True)
 class Replay:
-    """One replication again: its sample, what each estimator returned, and the traceback of each that failed."""
+    """One replication again: its sample, each estimator's result, and the traceback of each failure."""
 
     sample: Any
     fits: Mapping[str, Any]
@@ -46,7 +46,8 @@ class Study:
 
     A design is anything with `simulate(rng)` and a mapping `truth`. An estimator takes a sample and returns a
     fit, a test, a number, or a mapping from names to numbers, (estimate, se) or (estimate, lower, upper). If
-    it has an argument `cell`, that receives the cell's settings.
+    it has an argument `cell`, that receives the cell's settings; it returns None in cells where it does not
+    apply.
 
     `parameters` keeps only the named ones. `truth` adds true values to the design's, as a mapping or a
     function of the settings. With `common_random_numbers` every cell uses the same streams, so cells differ
@@ -93,7 +94,7 @@ class Study:
         target_mcse: precision.Target | None = None,
         progress: bool | Progress | None = None,
     ) -> Results:
-        """Run `reps` replications of each cell (1,000 by default). The rows depend on `seed`, and not on `jobs`.
+        """Run `reps` replications of each cell (1,000 by default). The rows do not depend on `jobs`.
 
         `jobs` is a number of processes, or -1 for all cores; by default workers start once they would save
         time. `scheduler` is a Dask address or client to use instead. In the folder `store`, rows are kept as
@@ -155,7 +156,8 @@ class Study:
         for name, estimator in zip(self.estimators, recipe.estimators, strict=True):
             try:
                 fits[name] = estimator(own_copy(sample))
-                rows_of(fits[name], self.level, recipe.truth_on)
+                if fits[name] is not None:
+                    rows_of(fits[name], self.level, recipe.truth_on)
             except Exception:
                 tracebacks[name] = traceback.format_exc()
         return Replay(sample, fits, tracebacks)
@@ -175,12 +177,16 @@ class Study:
         found = [cell for cell in self.cells if cell.matches(settings)]
         if len(found) != 1:
             raise InputError(
-                f"{len(found)} cells have the settings {dict(settings)}. Single one out, as with {self.cells[0]}."
+                f"{len(found)} cells have {dict(settings)}. Single one out, such as {self.cells[0]}."
             )
         return found[0]
 
     def _design(self, cell: Cell) -> Any:
         if hasattr(self.design, "simulate") and not isinstance(self.design, type):
+            if cell.values and not any(map(_takes_cell, self.estimators.values())):
+                raise InputError(
+                    "One fixed design ignores the grid. Give a function of the settings instead."
+                )
             return self.design
         try:
             inspect.signature(self.design).bind(**cell.values)
@@ -208,10 +214,14 @@ class Study:
 
 
 def _told_of(cell: Cell, estimator: Callable[..., Any]) -> Callable[[Any], Any]:
-    with suppress(ValueError):  # some built-in functions have no signature
-        if "cell" in inspect.signature(estimator).parameters:
-            return partial(estimator, cell=dict(cell.values))
-    return estimator
+    return partial(estimator, cell=dict(cell.values)) if _takes_cell(estimator) else estimator
+
+
+def _takes_cell(estimator: Callable[..., Any]) -> bool:
+    try:
+        return "cell" in inspect.signature(estimator).parameters
+    except ValueError:  # some built-in functions have no signature
+        return False
 
 
 def _executor(

@@ -10,15 +10,17 @@ Each figure has an interval from its Monte Carlo error, and a range in which the
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from scipy.special import stdtrit
 
-from simlab.study.performance import wilson
+from simlab.study.performance import in_words, wilson
+from simlab.study.rows import for_parameter
 
 Status = Literal["holds", "fails", "undecided"]
+FALSE_FAILURES = 0.01
 FEWEST_REPLICATIONS = 20  # with fewer, the Monte Carlo error is itself a guess
 MOST_FAILURES = 0.2  # with a larger share, the fits that are left may be a selected few
 
@@ -73,7 +75,7 @@ class Evidence:
         return self.only_refutes or (self.low < lower and upper < self.high)
 
     def is_outside(self, among: int) -> bool:
-        lower, upper = self.interval(0.005 / among)
+        lower, upper = self.interval(FALSE_FAILURES / 2 / among)
         return upper <= self.low or lower >= self.high
 
     def margin(self) -> float:
@@ -96,6 +98,12 @@ class Evidence:
         return rounded(number * scale, self.mcse * scale) + unit
 
 
+def subject_of(measure: str, line: Mapping[str, Any]) -> str:
+    """A phrase such as "the bias of Cox for x", from a row of a summary."""
+    estimator = f" of {line['estimator']}" if "estimator" in line else ""
+    return f"the {in_words(measure)}{estimator}{for_parameter(line.get('parameter', ''))}"
+
+
 def decimals_for(mcse: float) -> int:
     """The last decimal place that an error supports: its first digit, or its second after a leading 1.
 
@@ -113,7 +121,7 @@ def rounded(number: float, mcse: float) -> str:
 
 
 def judge(text: str, evidence: Sequence[Evidence]) -> Verdict:
-    """The verdict on all the evidence, with a sentence on the figure that comes closest to deciding otherwise."""
+    """The verdict on all the evidence, with a sentence on its weakest figure."""
     if not evidence:
         return Verdict(text, "undecided", "The cells that it speaks of were not run.")
     usable = [each for each in evidence if not each.obstacle()]

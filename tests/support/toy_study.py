@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pandas.testing import assert_frame_equal
 
 from simlab.study.study import Study
 
@@ -36,6 +37,11 @@ def fussy(sample):
     if sample.mean() > 1.2:
         raise ValueError("too high")
     return mean(sample)
+
+
+def assert_same_rows(first, second):
+    assert_frame_equal(first.estimates, second.estimates, check_exact=True)
+    assert_frame_equal(first.failures, second.failures)
 
 
 def toy(grid=None, **estimators):
