@@ -14,6 +14,7 @@ from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment
 
 PACKAGE = "simlab.experiments"
+USER_MODULE = "simlab_user_experiment"
 
 
 def names() -> list[str]:
@@ -44,7 +45,7 @@ def _from_file(path: Path) -> Experiment:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # so that it can import the files beside it, as a script can
     # Run rather than imported: an edit counts at once, and workers are sent its functions whole.
-    return _declared(runpy.run_path(str(path), run_name="simlab_user_experiment"), path.stem)
+    return _declared(runpy.run_path(str(path), run_name=USER_MODULE), path.stem)
 
 
 def _declared(namespace: Mapping[str, Any], name: str) -> Experiment:

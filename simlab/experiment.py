@@ -136,7 +136,9 @@ class Experiment:
         """Run the study; `options` go to `Study.run`."""
         from simlab.run import Run
 
-        return Run(self, self.study().run(reps=self.reps if reps is None else reps, **options))
+        if reps is None and options.get("target_mcse") is None:
+            reps = self.reps
+        return Run(self, self.study().run(reps, **options))
 
 
 def _listed(values: Any) -> Iterable[Any]:

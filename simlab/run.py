@@ -22,11 +22,14 @@ from simlab.experiment import Experiment, Values
 from simlab.report import panels
 from simlab.report.panels import Series
 from simlab.report.style import literal, new_figure, styled
+from simlab.report.tables import Table, table
 from simlab.study.cells import as_text, describe
-from simlab.study.claims import Verdict
+from simlab.study.performance import are_tests
 from simlab.study.results import Names, Results, listed
+from simlab.study.verdicts import Verdict
 
 AXIS_LABELS = {"coverage": "Coverage", "rejection": "Rejection rate", "rmse": "RMSE", "mse": "MSE"}
+USUAL_COLUMNS = ("truth", "limit", "mean", "empirical_se", "coverage")
 CURVE_POINTS = 13
 
 
@@ -54,6 +57,28 @@ class Run:
         """Each claim, judged."""
         return tuple(claim.judge(self.results) for claim in self.experiment.claims)
 
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """By caption: the summary of the focus and the labelled parameters, then the experiment's own tables."""
+        experiment = self.experiment
+        rows = self.summary[self.summary["parameter"].isin([experiment.focus, *experiment.labels, ""])]
+        usual = ("rejection",) if are_tests(rows).all() else USUAL_COLUMNS
+        measures = experiment.measures or [
+            name for name in usual if name in rows and rows[name].notna().any()
+        ]
+        made = {caption: make(self) for caption, make in experiment.tables.items()}
+        own = {caption: each if isinstance(each, Table) else table(each) for caption, each in made.items()}
+        return {"Summary of the simulation": table(rows, measures), **own}
+
+    @property
+    def notes(self) -> list[str]:
+        """Each estimator that failed, with its commonest reason, and what the study has to add."""
+        failed = [
+            f"{name} failed in {len(reasons):,} of its fits, most often with: {reasons.mode()[0]}"
+            for name, reasons in self.results.failures.groupby("estimator", observed=True)["reason"]
+        ]
+        return [*failed, *self.results.notes]
+
     @property
     def headline(self) -> str:
         """The finding if this run bears out every claim, and otherwise only the question."""
@@ -70,6 +95,11 @@ class Run:
         """The settings that differ between cells."""
         return [name for name in self.experiment.settings if len(self.values(name)) > 1]
 
+    @property
+    def seed(self) -> int:
+        """The seed of the study, for a panel that draws a sample of its own."""
+        return self.results.manifest["seed"]
+
     def values(self, setting: str) -> list[Any]:
         """The values of a setting that were run."""
         check_choice("setting", setting, self.experiment.settings)
@@ -81,7 +111,7 @@ class Run:
 
     def sample(self, /, **wanted: Any) -> Any:
         """The first replication's data in the nearest cell."""
-        return self.experiment.study().sample(0, self.results.manifest["seed"], **self.cell(**wanted))
+        return self.experiment.study().sample(0, self.seed, **self.cell(**wanted))
 
     def limit(self, estimator: str, cell: Values, parameter: str | None = None) -> float:
         """An estimator's theoretical limit in a cell, or NaN."""
@@ -187,8 +217,7 @@ class Run:
         fixed = describe({name: value for name, value in self.cells[0].items() if name not in self.varying})
         statuses = [verdict.status for verdict in self.verdicts]
         sentences = [
-            f"{reps} replications a cell, seed {self.results.manifest['seed']}"
-            + (f"; {fixed}" if fixed else ""),
+            f"{reps} replications a cell, seed {self.seed}" + (f"; {fixed}" if fixed else ""),
             f"Failed fits: {len(self.results.failures):,}",
             *(
                 f"Claims {word}: {statuses.count(status)} of {len(statuses)}"

@@ -1,0 +1,102 @@
+"""Ignoring frailty pulls hazard ratios toward one, even when frailty is independent of the covariate."""
+
+from functools import partial
+
+from matplotlib.figure import Figure
+from scipy import stats
+
+import simlab as sl
+
+cox = sl.fit_cox
+weibull = partial(sl.fit_ph, baseline="weibull")
+mph = partial(sl.fit_mph, baseline="weibull", frailty="gamma")
+
+
+def design(variance: float, censored: float, beta: float, n: int) -> sl.Design:
+    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": beta}, frailty=sl.GammaFrailty(variance))
+    return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorShare(censored))
+
+
+def cox_limit(design: sl.Design) -> float:
+    return sl.limit(design, partial(cox, ties="breslow"), points=2**13).params["x"]
+
+
+def weibull_limit(design: sl.Design) -> float:
+    return sl.limit(design, weibull, points=2**13).params["x"]
+
+
+def figure(fig: Figure, run: sl.Run) -> None:
+    fig.set_size_inches(12, 4.8)
+    left, middle, right = fig.subplots(1, 3)
+    middle.sharey(left)
+    run.plot_estimates(left, along="variance", smooth=True)
+    left.set_title("By frailty variance")
+    run.plot_estimates(middle, along="censored", legend=False)
+    middle.set_title("By censoring")
+    run.plot_measure(right, "coverage", along="variance", legend=False)
+    right.set_title("Coverage of 95% intervals")
+
+
+def with_frailty(variance: float) -> bool:
+    return variance >= 0.25
+
+
+experiment = sl.Experiment(
+    title="Ignoring frailty shrinks β toward zero; modelling it does not",
+    question="What happens to β when heterogeneity that is unrelated to x goes unobserved?",
+    model=r"h(t \mid x, V) = V e^{x\beta} \qquad V \sim \text{Gamma}(\text{mean } 1, \text{variance } \theta)",
+    prediction="Frailty is independent of x, so a linear regression could ignore it. Can Cox's estimator?",
+    order=70,
+    settings={
+        "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
+        "censored": sl.Setting("Share censored", 0.2, low=0.0, high=0.9, step=0.05),
+        "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
+        "n": sl.Setting("Sample size", 500, low=50, high=5000, step=50),
+    },
+    grid={"variance": [0, 0.25, 0.5, 1, 2], "censored": [0, 0.2, 0.4, 0.6, 0.8]},
+    quick_settings={"variance": [0, 1, 2], "censored": [0.2, 0.6]},
+    presets={
+        "No frailty": {"variance": 0},
+        "Strong frailty": {"variance": 3},
+        "Short follow-up": {"censored": 0.8},
+        "Large sample": {"n": 5000},
+    },
+    design=design,
+    estimators={"Cox": cox, "Weibull": weibull, "MPH": mph},
+    parameters=["x"],
+    focus="x",
+    labels={"x": "Estimate of β"},
+    limits={"Cox": cox_limit, "Weibull": weibull_limit},
+    figure=figure,
+    claims=[
+        sl.claim(
+            "With frailty, Cox and Weibull are biased toward zero", ["Cox", "Weibull"], "x", with_frailty
+        ).biased("toward zero"),
+        sl.claim("Their intervals cover too rarely", ["Cox", "Weibull"], "x", with_frailty).undercovers(),
+        sl.claim("Without frailty they are unbiased", ["Cox", "Weibull"], "x", {"variance": 0}).unbiased(
+            0.03
+        ),
+        sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.08),
+        sl.claim("MPH intervals cover at about 95%", "MPH", "x").covers(within=0.04),
+    ],
+    lesson=r"""
+        People with a high $x$ leave faster, and among them the frail leave fastest. So although $V$ and $x$
+        start out independent, the survivors with a high $x$ are soon the more robust ones. With gamma frailty
+        the observed hazard ratio for $x = 1$ against $x = 0$ is
+
+        $$e^{\beta} \, \frac{1 + \theta t}{1 + \theta t e^{\beta}},$$
+
+        which starts at $e^\beta$ and sinks toward 1. Cox and Weibull fits report an average of it over the
+        exits that they see. A free baseline is no cure, since it is proportionality that fails, and a larger
+        sample only narrows the interval around the wrong value.
+
+        Censoring ends the spells before much sorting has happened, so it *reduces* the bias. The mixed
+        proportional hazard (MPH) fit models the sorting and recovers $\beta$, at the price of a wider interval.
+        """,
+    exercises=[
+        r"Derive the hazard ratio above from $S(t \mid x) = (1 + \theta t e^{x\beta})^{-1/\theta}$.",
+        r"Run the experiment with `--set beta=0`. Does frailty spoil the test of $\beta = 0$?",
+        r"Show that without censoring a regression of $\log T$ on $x$ is unbiased for $-\beta$, whatever $\theta$.",
+        "Compare `--set n=100` with `--set n=2000`. What happens to the bias of Cox, and what to its coverage?",
+    ],
+)
