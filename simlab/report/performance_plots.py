@@ -165,7 +165,7 @@ def plot_sampling_distribution(
     columns = min(len(results.cells), 3)
     rows = -(-len(results.cells) // columns)
     figure = _figure(figure, 1.5 + 3.5 * columns, 0.8 + 2.8 * rows)
-    keys = {}
+    keys: dict[Any, Any] = {}
     for position, cell in enumerate(results.cells, start=1):
         ax = figure.add_subplot(rows, columns, position)
         estimates = results.select(where=cell.labels).estimates

@@ -96,7 +96,7 @@ def as_text(label: Any) -> str:
 
 
 def _factorial(grid: Mapping[str, Any]) -> tuple[Cell, ...]:
-    axes = [
+    axes: list[Any] = [
         [axis] if isinstance(axis, str) or not isinstance(axis, Iterable) else axis for axis in grid.values()
     ]
     axes = [axis if hasattr(axis, "__len__") else list(axis) for axis in axes]

@@ -24,7 +24,7 @@ import pandas as pd
 
 PACKAGE = Path(__file__).parents[1]
 PRESENTATION = ("classroom", "cli", "experiments", "report")  # a page is followed as the user's code is
-INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), PACKAGE)
+INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(PACKAGE))
 
 
 def fingerprint(*things: Any) -> str:

@@ -8,7 +8,7 @@ A single published sample has no such error. It is placed in the replicated dist
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, V
 TOO_FEW = "Too few replications of the published cells were run."
 ADDED = {"measure", "published", "published_mcse", "replicated", "replicated_mcse", "gap", "sd", "percentile"}
 
-Published = pd.DataFrame | Sequence[Mapping[str, Any]]
+Published: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
 
 
 def against_published(

@@ -1,12 +1,9 @@
 """One replication: draw a sample, and give it to every estimator.
 
-The random stream of a replication depends on the seed, the cell's settings and the replication's number, and
-on nothing else. So the rows are the same on any number of workers, after a restart, and beside any other
-cells or estimators. A failed fit is recorded and never redrawn, since redrawing would select the samples.
+A failed fit is recorded and never redrawn, since redrawing would select the samples.
 """
 
 import copy
-import hashlib
 import sys
 import time
 from array import array
@@ -20,6 +17,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from simlab.study.rows import NUMBERS, Block, FailedFit, rows_of
+from simlab.study.streams import stream
 
 MUTABLE = (np.ndarray, pd.DataFrame, pd.Series, dict, list, tuple)
 
@@ -39,25 +37,19 @@ class Recipe:
 
     design: Any
     estimators: Sequence[Callable[[Any], Any]]
-    entropy: np.ndarray
+    streams: str  # the start of the names of its random streams
     level: float
     parameters: Collection[str] | None
     extra_truth: Mapping[str, float]
 
     def sample(self, replication: int) -> Any:
-        seeds = np.random.SeedSequence(self.entropy, spawn_key=(replication,))
-        return self.design.simulate(np.random.Generator(np.random.PCG64(seeds)))
+        return self.design.simulate(stream(f"{self.streams} {replication:d}"))
 
     def truth_on(self, scale: str | None) -> Mapping[str, float]:
         """The truth on a fit's scale: a log hazard ratio is no yardstick for a log odds ratio."""
         if scale in (None, getattr(self.design, "scale", "log hazard")):
             return {**getattr(self.design, "truth", {}), **self.extra_truth}
         return self.design.truth_on(scale) if hasattr(self.design, "truth_on") else {}
-
-
-def entropy_of(seed: int, cell_key: str) -> np.ndarray:
-    """128 bits that stand for a seed and a cell, the same in every process."""
-    return np.frombuffer(hashlib.sha256(f"{seed} {cell_key}".encode()).digest()[:16], dtype="<u4")
 
 
 def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:

@@ -116,7 +116,7 @@ class Run:
         """
         described = []
         for cell, recipe, sample in zip(self.cells, self.recipes, samples, strict=True):
-            options = recipe.entropy, recipe.level, recipe.parameters, dict(recipe.extra_truth)
+            options = recipe.streams, recipe.level, recipe.parameters, dict(recipe.extra_truth)
             shared = fingerprint(source_digest(), _versions(), cell.key, recipe.design, sample, options)
             for name, estimator in zip(self.estimators, recipe.estimators, strict=True):
                 described.append((fingerprint(shared, name, estimator), str(seed), cell.key, name))

@@ -16,7 +16,7 @@ from simlab.errors import InputError
 from simlab.study import precision
 from simlab.study.cells import Cell, Grid, expand
 from simlab.study.frames import check_layout
-from simlab.study.replicate import Recipe, entropy_of, own_copy
+from simlab.study.replicate import Recipe, own_copy
 from simlab.study.results import Results, listed
 from simlab.study.rows import rows_of
 from simlab.study.run import Progress, Run, progress_report
@@ -206,7 +206,7 @@ class Study:
         return Recipe(
             design=self._design(cell),
             estimators=[_told_of(cell, estimator) for estimator in self.estimators.values()],
-            entropy=entropy_of(seed, "" if self.common_random_numbers else cell.key),
+            streams=f"{seed:d}" if self.common_random_numbers else f"{seed:d} {cell.key}",
             level=float(self.level),
             parameters=frozenset(listed(self.parameters)) or None,
             extra_truth=cell.evaluate(self.truth) or {},

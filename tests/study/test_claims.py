@@ -99,7 +99,7 @@ def test_a_trend_fails_on_a_clear_step_the_wrong_way():
 
 
 def test_chance_alone_rarely_decides_a_claim_over_many_cells():
-    """On the very edge of the claim in all 20 cells, uncorrected 1% tests would refute it in 18% of studies."""
+    """On the edge of the claim in 20 cells, uncorrected 1% tests would refute it in 18% of studies."""
     rng, cell = np.random.default_rng(0), np.repeat(range(20), 30)
     frames = (pd.DataFrame({"cell": cell, "estimate": rng.normal(size=600)}) for _ in range(60))
     claim = of().biased("above")

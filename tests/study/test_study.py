@@ -36,6 +36,19 @@ def test_streams_differ_by_seed_cell_and_replication_unless_common_numbers_are_a
     assert common.sample(3, mu=1) - 1 == pytest.approx(common.sample(3, mu=0))
 
 
+def test_streams_of_neighbouring_replications_and_their_children_are_independent_and_uniform():
+    def simulate(rng):
+        return {
+            name: each.random()
+            for name, each in zip("abcd", [rng, *rng.spawn(2), *rng.spawn(1)], strict=True)
+        }
+
+    draws = sl.Study(SimpleNamespace(simulate=simulate), None, {"it": dict}).run(2000).estimates["estimate"]
+    assert draws.is_unique
+    assert stats.kstest(draws, "uniform").pvalue > 0.001
+    assert max(abs(draws.autocorr(lag)) for lag in range(1, 9)) < 4 / len(draws) ** 0.5
+
+
 def test_pitfall_16_failures_are_counted_and_leave_other_estimators_alone():
     def vandal(sample):
         sample += 100
