@@ -1,0 +1,91 @@
+"""The groups that curves are drawn for and tests compare, under the user's own labels."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simlab.capacity import check_capacity
+from simlab.data.episodes import with_treatment
+from simlab.data.spells import Spells
+from simlab.errors import InputError
+
+_OBVIOUS = 12  # a covariate with more values than this is a measurement rather than a grouping
+
+
+class Groups(NamedTuple):
+    """Spells that each belong to one group."""
+
+    name: str
+    spells: Spells
+    codes: np.ndarray  # row i is in the group labels[codes[i]]
+    labels: tuple[Any, ...]
+
+    def split(self) -> dict[Any, Spells]:
+        """The spells of each group."""
+        rows = np.split(self.codes.argsort(kind="stable"), np.bincount(self.codes).cumsum()[:-1])
+        bare = replace(self.spells, notes=())
+        return {label: bare.take(each) for label, each in zip(self.labels, rows, strict=True)}
+
+
+def group_by(spells: Spells, by: str) -> Groups:
+    """Group by a column. Rows where it is missing are left out and counted.
+
+    Spells with `treated_at` can be grouped by "treated". Each then changes group when its treatment starts,
+    so the wait for treatment is not credited to the treated.
+    """
+    if by == "treated" and spells.treated_at is not None:
+        spells = with_treatment(spells)
+        return _by_values(by, spells, spells.x[:, -1].astype(np.int64))
+    codes, labels = spells.groups(by)
+    check_capacity("factor levels", len(labels), f"Group by a column with fewer values than {by!r}.")
+    if codes.min() < 0:
+        known = np.flatnonzero(codes >= 0)
+        if not len(known):
+            raise InputError(f"Column {by!r} is missing in every row, so it makes no groups.")
+        note = f"Left out for a missing {by!r}: {len(codes) - len(known):,} of {len(codes):,} rows."
+        spells, codes = spells.take(known, notes=(*spells.notes, note)), codes[known]
+    return Groups(by, spells, codes, labels)
+
+
+def groups_to_compare(spells: Spells, by: str | None) -> Groups:
+    """Two or more groups for a test: those of `by`, or else of the spells' only covariate."""
+    groups = _obvious_groups(spells) if by is None else group_by(spells, by)
+    if len(groups.labels) < 2:
+        raise InputError(f"A test needs two groups or more, and {groups.name!r} has only one value.")
+    return groups
+
+
+def strata_of(spells: Spells) -> Groups:
+    """The strata as groups of spells that have no strata left."""
+    present, codes = np.unique(np.asarray(spells.strata), return_inverse=True)
+    check_capacity("factor levels", len(present), "Each stratum gets a curve; pass strata=None to pool them.")
+    labels = spells.labels("strata")
+    return Groups(
+        spells.roles["strata"], replace(spells, strata=None), codes, tuple(labels[k] for k in present)
+    )
+
+
+def _obvious_groups(spells: Spells) -> Groups:
+    term = spells.formula[0] if isinstance(spells.formula, list | tuple) and spells.names else spells.formula
+    if len(spells.names) == 1 and spells.names[0] == term:
+        groups = group_by(spells, term)
+    elif spells.names and all(name.startswith((f"{term}[", f"`{term}`[")) for name in spells.names):
+        return group_by(spells, str(term).removeprefix("C(").removesuffix(")"))  # the dummies of one factor
+    elif len(spells.names) == 1:
+        groups = _by_values(spells.names[0], spells, spells.x[:, 0])
+    elif not spells.names and spells.treated_at is not None:
+        return group_by(spells, "treated")
+    else:
+        raise InputError("Name the column that holds the groups with by=.")
+    if len(groups.labels) > _OBVIOUS:
+        raise InputError(
+            f"The covariate {groups.name!r} has {len(groups.labels):,} values. "
+            "Name the column that holds the groups with by=, or test a continuous covariate with fit_cox."
+        )
+    return groups
+
+
+def _by_values(name: str, spells: Spells, values: np.ndarray) -> Groups:
+    labels, codes = np.unique(values, return_inverse=True)
+    return Groups(name, spells, codes, tuple(labels.tolist()))
