@@ -30,6 +30,7 @@ class RiskSets(NamedTuple):
     exits: np.ndarray  # (K,) weighted
     time_bounds: np.ndarray  # stratum s has the exit times from time_bounds[s] up to time_bounds[s + 1]
     line_bounds: np.ndarray  # and likewise the lines
+    first_line: np.ndarray  # (K + 1,) the first line at each exit time, then the number of lines
     row: np.ndarray  # (lines,) the row of the spells that each line comes from
     weight: np.ndarray  # (lines,) that row's weight, negative for the line at its entry
     exit_weight: np.ndarray  # (lines,) the weight if the line is an exit, else 0
@@ -42,7 +43,7 @@ class RiskSets(NamedTuple):
 
     def at_risk(self, values: np.ndarray | None = None) -> np.ndarray:
         """The weighted number at risk at each exit time, or the weighted sum of `values` (one a row)."""
-        factor = np.ones(len(self.row)) if values is None else np.asarray(values, dtype=float)[self.row]
+        factor = _ONES if values is None else np.asarray(values, dtype=float)[self.row]
         sums = np.empty(len(self.time) + 1)
         sum_at_risk(self.weight, factor, self.slot, self.line_bounds, sums)
         return sums[:-1]
@@ -50,6 +51,13 @@ class RiskSets(NamedTuple):
     def exiting(self, values: np.ndarray) -> np.ndarray:
         """The weighted sum of `values` (one a row) over the exits at each exit time."""
         return np.bincount(self.slot, self.exit_weight * values[self.row], len(self.time) + 1)[:-1]
+
+    def entry_slots(self) -> np.ndarray:
+        """For each line, the slot of its row's entry; K where the row is at risk from the start."""
+        is_entry = self.weight < 0
+        by_row = np.full(len(self.row), len(self.time))
+        by_row[self.row[is_entry]] = self.slot[is_entry]
+        return by_row[self.row]
 
 
 def risk_sets(spells: Spells) -> RiskSets:
@@ -66,15 +74,15 @@ def risk_sets(spells: Spells) -> RiskSets:
         by_time, order = order, np.empty_like(order)
         _group(by_time, strata[by_time], line_bounds[:-1].copy(), order)
 
-    lines, slot, time_bounds = np.empty((4, len(order))), np.empty_like(order), np.empty_like(line_bounds)
-    weights = _NO_WEIGHTS if spells.weights is None else spells.weights
-    count = _scan(order, time[order], spells.event, weights, late, line_bounds, time_bounds, slot, lines)
-    return RiskSets(
-        lines[0, :count], lines[1, :count], time_bounds, line_bounds, order, lines[2], lines[3], slot
-    )
+    numbers, places = np.empty((4, len(order))), np.empty((2, len(order) + 1), np.int64)
+    time_bounds = np.empty(len(line_bounds), np.int64)
+    weights = _ONES if spells.weights is None else spells.weights
+    count = _scan(order, time[order], spells.event, weights, late, line_bounds, time_bounds, numbers, places)
+    exit_times = numbers[0, :count], numbers[1, :count], time_bounds, line_bounds, places[0, : count + 1]
+    return RiskSets(*exit_times, order, numbers[2], numbers[3], places[1, :-1])
 
 
-_NO_INDEX, _NO_WEIGHTS = np.empty(0, dtype=np.int64), np.empty(0)
+_NO_INDEX, _ONES = np.empty(0, dtype=np.int64), np.empty(0)
 
 
 @register_jitable(fastmath=False)  # reordering these sums would cancel the correction
@@ -93,13 +101,47 @@ def add_exactly(total: float, lost: float, term: float) -> tuple[float, float]:
 def sum_at_risk(
     weight: np.ndarray, factor: np.ndarray, slot: np.ndarray, line_bounds: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Put the sum of weight * factor (both by line) over each risk set in `sums`, of length K + 1."""
+    """Put the sum of weight * factor (both by line) over each risk set in `sums`, of length K + 1.
+
+    An empty `factor` stands for ones.
+    """
     for s in range(len(line_bounds) - 1):
         total, lost = 0.0, 0.0
         for line in range(line_bounds[s + 1] - 1, line_bounds[s] - 1, -1):
             i = np.uint64(line)  # an unsigned index is not checked for counting from the end
-            total, lost = add_exactly(total, lost, weight[i] * factor[i])
+            total, lost = add_exactly(total, lost, weight[i] * factor[i] if len(factor) else weight[i])
             sums[np.uint64(slot[i])] = total + lost  # the last line to write here completes the sum
+
+
+@kernel
+def sum_while_at_risk(
+    values: np.ndarray,
+    slot: np.ndarray,
+    entry_slot: np.ndarray,
+    time_bounds: np.ndarray,
+    running: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Put in `sums`, for each line, the sum of `values` over the exit times at which its row is at risk.
+
+    The line at a row's entry gets zero. `entry_slot` may be empty if no row enters late. `running` is
+    room to work in, of shape (2, K + 1).
+    """
+    for s in range(len(time_bounds) - 1):
+        total, lost = 0.0, 0.0
+        for time in range(time_bounds[s], time_bounds[s + 1]):
+            k = np.uint64(time)
+            total, lost = add_exactly(total, lost, values[k])
+            running[0, k], running[1, k] = total, lost
+    running[0, -1] = running[1, -1] = 0.0
+    for i in range(len(slot)):
+        end, start = np.uint64(slot[i]), np.uint64(entry_slot[i] if len(entry_slot) else time_bounds[-1])
+        sums[i] = _difference(running[0, end], running[1, end], running[0, start], running[1, start])
+
+
+@register_jitable(fastmath=False)
+def _difference(total: float, lost: float, earlier_total: float, earlier_lost: float) -> float:
+    return (total - earlier_total) + (lost - earlier_lost)
 
 
 @kernel
@@ -119,12 +161,13 @@ def _scan(
     late: np.ndarray,
     line_bounds: np.ndarray,
     time_bounds: np.ndarray,
-    slot: np.ndarray,
     out: np.ndarray,
+    places: np.ndarray,
 ) -> int:
     """Find the exit times and return their number. `time` is sorted, and `order` is turned into rows.
 
-    The rows of `out` receive RiskSets.time, .exits, .weight and .exit_weight.
+    The rows of `out` receive RiskSets.time, .exits, .weight and .exit_weight; those of `places`,
+    .first_line and .slot.
     """
     for i in range(len(order)):
         is_entry = order[i] >= len(event)
@@ -140,14 +183,15 @@ def _scan(
         for i in range(first, end):
             exits += out[3, i]
             if i + 1 == end or time[i + 1] != time[i]:
-                out[0, count], out[1, count] = time[i], exits  # kept only if there were exits
-                count += exits > 0
+                out[0, count], out[1, count], places[0, count] = time[i], exits, first
+                count += exits > 0  # without exits, the next time overwrites this one
                 latest = count - 1 if count > time_bounds[s] else -1
                 while first <= i:
-                    slot[first] = latest
+                    places[1, first] = latest
                     first += 1
                 exits = 0.0
         time_bounds[s + 1] = count
-    for i in range(len(slot)):
-        slot[i] = count if slot[i] < 0 else slot[i]
+    places[0, count] = len(order)
+    for i in range(len(order)):
+        places[1, i] = count if places[1, i] < 0 else places[1, i]
     return count
