@@ -90,13 +90,15 @@ class Experiment:
 
     @property
     def cells(self) -> list[dict[str, Any]]:
-        """The cells of the grid, each with every setting and none twice."""
-        cells = (self.cell(**cell.values) for cell in expand(self.grid))
-        return list({tuple(cell.values()): cell for cell in cells}.values())
+        """The cells of the grid, each with every setting."""
+        return [self.cell(**cell.values) for cell in expand(self.grid)]
 
     def varied(self, /, **values: Any) -> Experiment:
         """The same experiment with one value, or a list of values, in place of the grid's for each setting named."""
-        axes = {name: list(dict.fromkeys(_listed(each))) for name, each in values.items()}
+        axes = {
+            name: list(dict.fromkeys(self.cell(**{name: value})[name] for value in _listed(each)))
+            for name, each in values.items()
+        }
         changes = [cell.values for cell in expand(axes)]
         kept = {tuple((k, v) for k, v in cell.items() if k not in axes): None for cell in self.cells}
         check_capacity("grid cells", len(kept) * len(changes), "Use fewer values.")
@@ -138,7 +140,12 @@ class Experiment:
 
         if reps is None and options.get("target_mcse") is None:
             reps = self.reps
-        return Run(self, self.study().run(reps, **options))
+        results = self.study().run(reps, **options)
+        if results.failures.empty:  # otherwise it may be missing only because fits failed
+            check_choice(
+                "parameter", self.focus, list(results.estimates["parameter"].unique()) or [self.focus]
+            )
+        return Run(self, results)
 
 
 def _listed(values: Any) -> Iterable[Any]:

@@ -14,7 +14,7 @@ from simlab.run import Run
 EXTRA_TABLE = re.compile(r"table-\d+\.(csv|tex)")
 
 
-def publish(run: Run, out: str | PathLike[str] = "figures", command: str = "") -> Path:
+def save_run(run: Run, out: str | PathLike[str] = "figures", command: str = "") -> Path:
     """Write a run's figure, tables, claims and lesson below `out`, and return the path of the figure."""
     # Everything is computed before anything is written, so a mistake cannot leave files of two different runs.
     figure, tables = run.figure(), run.tables

@@ -7,7 +7,7 @@ a particular grid.
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -186,12 +186,18 @@ class Run:
         panels.add_legend(ax, reference="Truth" if has_truth else None, theory=any(s.theory for s in series))
 
     def plot_ranges(
-        self, ax: Axes, parameter: str | None = None, *, estimators: Names = None, at: Values | None = None
+        self,
+        ax: Axes,
+        parameter: str | None = None,
+        *,
+        estimators: Names = None,
+        at: Values | None = None,
+        by: str | None = None,
     ) -> None:
         """The spread of many estimators' estimates in one cell, a line for each."""
-        series = self._series(None, parameter, estimators, at, theory=True)
+        series = self._series(None, parameter, estimators, at, by, theory=True)
         panels.draw_ranges(ax, self._estimates(series))
-        self._name_panel(ax, series, self.label(parameter), [])
+        self._name_panel(ax, series, self.label(parameter), [by])
 
     def label(self, parameter: str | None = None) -> str:
         """A parameter as an axis names it."""
@@ -261,10 +267,14 @@ class Run:
         for name in names:
             check_choice("estimator", name, self.results.estimators)
             own = rows[rows["estimator"] == name]
-            for value, part in own.groupby(by, sort=False) if by else [(None, own)] if len(own) else []:
-                label = name if by is None else f"{name}, " * (len(names) > 1) + f"{by} = {as_text(value)}"
-                index = len(series) if by else self.results.estimators.index(name)
-                series.append(Series(label, index, part, self._theory(part, along, smooth) if theory else ()))
+            if by and (len(names) == 1 or own[by].nunique() > 1):
+                prefix = f"{name}, " if len(names) > 1 else ""
+                for value, part in own.groupby(by, sort=False):
+                    series.append(Series(f"{prefix}{by} = {as_text(value)}", len(series), part))
+            elif len(own):
+                series.append(Series(name, len(series) if by else self.results.estimators.index(name), own))
+        if theory:
+            return [replace(each, theory=self._theory(each.rows, along, smooth)) for each in series]
         return series
 
     def _theory(self, rows: pd.DataFrame, along: str | None, smooth: bool) -> list[tuple[Any, float]]:

@@ -11,7 +11,7 @@ from simlab.catalogue import all_experiments, load_experiment
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, seed_option, set_option
 from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment
-from simlab.publish import publish
+from simlab.publish import save_run
 from simlab.run import Run
 from simlab.study.cells import as_text
 
@@ -86,7 +86,7 @@ def run(
             finished = _run_one(experiment, out, options)
             own = {name: values for name, values in settings.items() if name in experiment.settings}
             words = _deciding_words(quick, options)
-            figure = publish(finished, out, command_line("run", Path(source).name, *words, settings=own))
+            figure = save_run(finished, out, command_line("run", Path(source).name, *words, settings=own))
             _report(finished, source, figure, with_tables=len(chosen) == 1)
             doubtful += [experiment.name] * (not all(verdict.holds for verdict in finished.verdicts))
     click.echo(f"Open {out / 'index.html'} for the {'lessons' if len(chosen) > 1 else 'lesson'}.")
