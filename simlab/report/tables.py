@@ -83,6 +83,7 @@ class Table:
 
     headings: tuple[str, ...]
     rows: tuple[tuple[Entry, ...], ...]
+    error_name: str = "MCSE"
 
     def to_latex(self) -> str:
         """A `tabular` for the booktabs package."""
@@ -123,7 +124,7 @@ class Table:
             headings.append(heading)
             columns.append([each.text if each.is_number else spreadsheet_text(each.text) for each in entries])
             if any(each.error for each in entries):
-                headings.append(f"{heading} MCSE")
+                headings.append(f"{heading} {self.error_name}")
                 columns.append([each.error for each in entries])
         frame = pd.DataFrame(zip(*columns, strict=True), columns=list(map(spreadsheet_text, headings)))
         return frame.to_csv(index=False, lineterminator="\n")

@@ -83,7 +83,9 @@ def own_copy(sample: Any) -> Any:
 
 
 def reason_for(error: Exception) -> str:
-    """An error on one line."""
+    """An error on one line. One that is the machine's, not the sample's, stops the study instead."""
+    if isinstance(error, MemoryError | ImportError):
+        raise error
     message = " ".join(str(error).split())[:300]
     return sys.intern(message if isinstance(error, FailedFit) else f"{type(error).__name__}: {message}")
 

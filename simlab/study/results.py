@@ -1,6 +1,6 @@
 """The rows of a study, and all that is computed from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -12,9 +12,10 @@ import pandas as pd
 from simlab.errors import check_choice
 from simlab.study import comparisons, published
 from simlab.study.cells import Cell, Where, key_of
-from simlab.study.frames import frames_of_blocks, frames_of_foreign, setting_columns
-from simlab.study.performance import COLUMNS, COUNTS, groups, performance, split
+from simlab.study.frames import frames_of_blocks, frames_of_foreign
+from simlab.study.performance import groups
 from simlab.study.store import read_run
+from simlab.study.summary import on_log_scale, summarise
 
 Names = str | Sequence[str] | None
 
@@ -140,32 +141,7 @@ class Results:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        settings = self.settings
-        found: dict[tuple[int, str], dict[str, Any]] = {}
-        reported: dict[str, dict[str, None]] = {name: {} for name in self.estimators}
-
-        def place(labels: Iterable[Any]) -> int:
-            return self._positions[key_of(dict(zip(settings, labels, strict=True)))]
-
-        for (*labels, estimator, parameter), draws in split(
-            self.estimates, [*settings, "estimator", "parameter"]
-        ):
-            found.setdefault((place(labels), estimator), {})[parameter] = performance(draws, self.level)
-            reported[estimator][parameter] = None
-        failed: dict[tuple[int, str], int] = {}
-        for (*labels, estimator), rows in groups(self.failures, [*settings, "estimator"]):
-            failed[place(labels), estimator] = len(rows)
-            # An estimator that failed throughout a cell keeps its lines, or the failures would go unseen.
-            found.setdefault((place(labels), estimator), {name: {} for name in reported[estimator] or [""]})
-        keys = sorted(found, key=lambda key: (key[0], self.estimators.index(key[1])))
-        lines = [(*key, parameter, measures) for key in keys for parameter, measures in found[key].items()]
-        numbers = np.array([[measures.get(name, np.nan) for name in COLUMNS] for *_, measures in lines])
-        columns = dict(zip(COLUMNS, numbers.reshape(-1, len(COLUMNS)).T, strict=True))
-        columns |= {name: np.nan_to_num(columns[name]).astype(int) for name in COUNTS}
-        columns["failures"] += np.array([failed.get(line[:2], 0) for line in lines], int)
-        names = {"estimator": [line[1] for line in lines], "parameter": [line[2] for line in lines]}
-        cell = np.array([line[0] for line in lines], int)
-        return pd.DataFrame(setting_columns(self.cells, cell, settings) | names | columns)
+        return summarise(self.estimates, self.failures, self.cells, self.estimators, self.level)
 
     def _within(self, frame: pd.DataFrame, cells: Sequence[Cell]) -> np.ndarray:
         keys, keep = {cell.key for cell in cells}, np.zeros(len(frame), bool)
@@ -178,13 +154,7 @@ class Results:
         for name in [] if isinstance(log, bool) else listed(log):
             check_choice("parameter", name, list(names.unique()))
         chosen = self.estimates["p_value"].isna() if isinstance(log, bool) else names.isin(listed(log))
-        rows, logged = self.estimates[chosen], self.estimates.copy()
-        with np.errstate(all="ignore"):
-            logged.loc[chosen, "se"] = rows["se"] / rows["estimate"]  # the delta method
-            for name in ("estimate", "lower", "upper"):
-                logged.loc[chosen, name] = np.log(rows[name].clip(lower=0))
-            logged.loc[chosen, "truth"] = np.log(rows["truth"].where(rows["truth"] > 0))
-        return replace(self, estimates=logged)
+        return replace(self, estimates=on_log_scale(self.estimates, chosen))
 
 
 def listed(names: Names) -> list[str]:

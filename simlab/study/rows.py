@@ -45,7 +45,7 @@ def rows_of(
     if hasattr(result, "standard_errors"):
         return _rows_of_fit(result, level, truth_on(result.scale))
     if not hasattr(result, "items"):
-        result = {"test" if hasattr(result, "p_value") else "value": result}
+        result = {"value" if _p_value(result) is None else "test": result}
     truth = truth_on(None)
     rows = [(str(name), (*_numbers(entry), truth.get(name, NAN))) for name, entry in result.items()]
     if not any(math.isfinite(row[0]) or math.isfinite(row[4]) for _, row in rows):
@@ -69,11 +69,22 @@ def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> Iterable
     ]
 
 
+def _p_value(test: Any) -> float | None:
+    """By simlab's name or by scipy's, whose results would otherwise pass for (estimate, se)."""
+    return getattr(test, "p_value", getattr(test, "pvalue", None)) if hasattr(test, "statistic") else None
+
+
 def _numbers(entry: Any) -> tuple[float, float, float, float, float]:
     """Estimate, standard error, limits and p-value, from any of the short ways to write them."""
+    if (p_value := _p_value(entry)) is not None:
+        return float(entry.statistic), NAN, NAN, NAN, float(p_value)
     match entry:
         case float() | int() | np.number() | np.bool_():
             return float(entry), NAN, NAN, NAN, NAN
+        case (_, se) if se < 0:
+            raise FailedFit("a negative standard error; a pair stands for (estimate, se)")
+        case (_, lower, upper) if lower > upper:
+            raise FailedFit("limits in the wrong order; a triple stands for (estimate, lower, upper)")
         case (estimate, se):
             return float(estimate), float(se), NAN, NAN, NAN
         case (estimate, lower, upper):
@@ -85,8 +96,6 @@ def _numbers(entry: Any) -> tuple[float, float, float, float, float]:
             return estimate, se, lower, upper, p_value
         case np.ndarray() if entry.size == 1:
             return _numbers(entry.item())
-    if hasattr(entry, "p_value"):
-        return float(entry.statistic), NAN, NAN, NAN, float(entry.p_value)
     raise FailedFit(
         f"the estimator returned a {type(entry).__name__}; return a Fit, a Test, or a mapping from names to "
         "numbers, (estimate, se) or (estimate, lower, upper)"

@@ -99,7 +99,9 @@ class Store:
     def record(self, manifest: Mapping[str, Any], run: int | None = None) -> int:
         """Write the manifest of a new run, or bring that of `run` up to date."""
         with self._explained(), self._connection as database:
-            cursor = database.execute("REPLACE INTO runs VALUES (?, ?)", (run, json.dumps(manifest)))
+            cursor = database.execute(
+                "REPLACE INTO runs VALUES (?, ?)", (run, json.dumps(manifest, default=str))
+            )
             return cursor.lastrowid or 0
 
     def manifest(self, run: int | None) -> dict[str, Any]:

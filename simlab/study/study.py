@@ -237,7 +237,7 @@ def _executor(
         return run_here
     from joblib import cpu_count
 
-    pool = Pool(cpu_count() if jobs is None or jobs == -1 else jobs)
+    pool = Pool(cpu_count() if jobs is None or jobs == -1 else min(jobs, 4 * cpu_count()))
     if pool.count() == 1:
         return run_here
     if jobs is None:

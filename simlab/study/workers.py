@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -44,6 +45,7 @@ class Pool:
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
         self._key = (jobs, os.getcwd(), *sys.path)  # a worker keeps those it was started with
+        self._run = uuid.uuid4()
 
     def count(self) -> int:
         return self._jobs
@@ -59,7 +61,7 @@ class Pool:
             self._executors[self._key] = ProcessPoolExecutor(
                 self._jobs, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
             )
-        return self._executors[self._key].submit(_work, recipe, batch)
+        return self._executors[self._key].submit(_work_in_pool, recipe, batch, self._run)
 
     def abandon(self) -> None:
         """Stop whatever is still running. The next batch starts new workers."""
@@ -78,7 +80,7 @@ class Cluster:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, recipe: bytes, batch: Batch) -> Future:
-        return self._executor.submit(_work, recipe, batch, source_digest())
+        return self._executor.submit(_work_in_cluster, recipe, batch, source_digest())
 
     def abandon(self) -> None:
         self._executor.shutdown(wait=False)
@@ -140,8 +142,21 @@ def _dumps(recipe: Recipe) -> bytes:
 _unpack = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
-def _work(recipe: bytes, batch: Batch, source: str | None = None) -> tuple[list[Block], float]:
-    if source not in (None, source_digest()):
+def _work_in_pool(recipe: bytes, batch: Batch, run: uuid.UUID) -> tuple[list[Block], float]:
+    _forget_users_modules(run)
+    return replicate(_unpack(recipe), batch)
+
+
+@functools.lru_cache(maxsize=1)
+def _forget_users_modules(run: uuid.UUID) -> None:
+    """Once a run, so that an import inside an estimator finds the module as it is now."""
+    _unpack.cache_clear()
+    for name in [name for name in list(sys.modules) if is_users(name) and not name.startswith("__")]:
+        del sys.modules[name]
+
+
+def _work_in_cluster(recipe: bytes, batch: Batch, source: str) -> tuple[list[Block], float]:
+    if source != source_digest():
         raise InputError("A worker has another version of simlab. Install the same one on every machine.")
     return replicate(_unpack(recipe), batch)
 

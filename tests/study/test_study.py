@@ -83,6 +83,7 @@ def test_an_estimator_that_always_fails_is_shown():
         ({"mu": {"p_value": 0.2}}, {"p_value": 0.2}),
         (Test("t", 3.0, 1, 0.08), {"parameter": "test", "estimate": 3, "p_value": 0.08}),
         ({"first": Test("t", 3.0, 1, 0.08)}, {"parameter": "first", "p_value": 0.08}),
+        (stats.ttest_1samp([-1, 1], 0), {"parameter": "test", "p_value": 1}),
         (fit(), {"parameter": "mu", "estimate": 1.5, "se": 0.2, "lower": 1.108007, "truth": 1}),
     ],
 )
@@ -96,6 +97,8 @@ def test_every_form_of_result_becomes_a_row(returned, expected):
     [
         (fit(reason="flat"), "not converged: flat"),
         ({"mu": np.nan}, "no finite estimate"),
+        ({"mu": (1, -0.1)}, "negative standard error"),
+        ({"mu": (1, 0.2, 0.01)}, "wrong order"),
         ("text", "returned a str"),
         ({"mu": {"std": 1}}, "Choose from: estimate, se"),
     ],
@@ -135,6 +138,11 @@ def test_a_design_that_sometimes_fails_is_counted_and_one_that_always_fails_stop
     assert 5 < results.failures["reason"].str.startswith("no sample").sum() == 40 - len(results.estimates)
     with pytest.raises(ZeroDivisionError):
         one(float, SimpleNamespace(simulate=lambda rng: 1 / 0))
+
+
+def test_a_missing_package_stops_the_study_instead_of_being_stored_as_failures():
+    with pytest.raises(ImportError):
+        one(lambda sample: __import__("no_such_package"))
 
 
 def test_replay_gives_the_sample_and_the_traceback():

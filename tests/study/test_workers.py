@@ -90,6 +90,18 @@ def test_warm_workers_run_the_edited_module_and_not_the_one_they_saw_before(tmp_
     del sys.modules["edited"]
 
 
+def test_warm_workers_import_an_edited_module_afresh(tmp_path, monkeypatch):
+    def estimator(sample):
+        import edited_constants
+
+        return edited_constants.VALUE
+
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 22):
+        (tmp_path / "edited_constants.py").write_text(f"VALUE = {value}")
+        assert set(toy(it=estimator).run(5, jobs=2).estimates["estimate"]) == {value}
+
+
 def dying_once(flag):
     def estimator(sample):
         if sample.mean() > 1.5 and not flag.exists():
