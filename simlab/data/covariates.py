@@ -1,15 +1,22 @@
-"""From a formula to a matrix of covariates, and the same coding again for new data."""
+"""From a formula to a matrix of covariates, and the same coding again for new data.
 
-from collections.abc import Mapping, Sequence
+A sum or a list of number columns is stacked as it is. Factors, transforms and interactions go to formulas.py.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from simlab.errors import unknown
+from simlab.capacity import check_capacity
+from simlab.data.columns import Columns, column, count_rows, find, is_frame, matches, stored  # noqa: F401
+from simlab.data.values import as_numbers
+from simlab.errors import InputError
 
 Formula = str | Sequence[str] | None
-Columns = Any  # a data frame, or a mapping from column names to arrays
+PARAMETER_PREFIXES = ("baseline.", "frailty.")
 
 
 @dataclass(frozen=True)
@@ -17,48 +24,103 @@ class Coding:
     """How columns became covariates. There is never a constant: the baseline plays that part."""
 
     names: tuple[str, ...]
-    spec: Any = None  # formulaic's record of factor levels and transforms; None for plain columns
+    spec: Any = None  # the record of factor levels and transforms; None for plain columns
+    added: tuple[str, ...] = ()  # the last names, where they come from no formula, such as `treated`
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that new data must hold."""
+        return self.names if self.spec is None else (*self.spec.variables, *self.added)
 
     def apply(self, columns: Columns) -> np.ndarray:
-        """The covariates of new data, with the fitted data's factor levels and transforms."""
+        """The covariates of new data, with the fitted data's factor levels and transforms.
+
+        >>> Coding(("age", "prio")).apply({"age": [20, 30], "prio": 1})
+        array([[20.,  1.],
+               [30.,  1.]])
+        """
+        if not is_frame(columns):
+            if not self.names:
+                return np.empty((1, 0))
+            columns = _broadcast({name: columns[find(columns, name)] for name in self.columns})
         if self.spec is None:
-            return _stack(columns, self.names, len(columns[self.names[0]]) if self.names else 1)
-        import pandas as pd
-
-        return _without_constant(self.spec.get_model_matrix(pd.DataFrame(columns)))[1]
-
-
-def column(columns: Columns, name: str) -> np.ndarray:
-    """One column as an array."""
-    if name not in columns:
-        raise unknown("column", name, columns.keys())
-    return np.asarray(columns[name])
+            return stack(columns, self.names, count_rows(columns))
+        added = stack(columns, self.added, count_rows(columns))
+        return np.vstack([self.spec.apply(columns).T, added.T]).T
 
 
-def code_covariates(columns: Columns, formula: Formula, rows: int) -> tuple[np.ndarray, Coding]:
-    """The (rows, covariates) matrix of a formula, with NaN where a value is missing."""
-    terms = [term.strip() for term in formula.split("+")] if isinstance(formula, str) else formula or []
-    names = tuple(dict.fromkeys(term for term in terms if term not in ("", "1")))
-    if all(name in columns and column(columns, name).dtype.kind in "biuf" for name in names):
-        return _stack(columns, names, rows), Coding(names)
-
-    import formulaic
-    import pandas as pd
-
-    text = formula if isinstance(formula, str) else " + ".join(f"`{name}`" for name in names)
-    frame = pd.DataFrame(columns).reset_index(drop=True)
-    matrix = formulaic.model_matrix(text, frame, context={})
-    names, x = _without_constant(matrix.reindex(frame.index))
-    return x, Coding(names, matrix.model_spec)
+def _broadcast(columns: dict[str, Any]) -> dict[str, Any]:
+    """Repeat single values, so that new data can hold one covariate fixed while another varies."""
+    count = max(map(np.size, columns.values()))
+    return {name: np.resize(each, count) if np.size(each) == 1 else each for name, each in columns.items()}
 
 
-def _stack(columns: Mapping[str, Any], names: tuple[str, ...], rows: int) -> np.ndarray:
+def column_list(columns: Columns, formula: Formula) -> tuple[str, ...] | None:
+    """The columns of a formula that only lists them; None for one that does more."""
+    if formula is None:
+        return ()
+    if isinstance(formula, str):
+        names = _summands(formula)
+        return names if all(name in columns or matches(columns, name) for name in names) else None
+    try:
+        return tuple(dict.fromkeys(formula))
+    except TypeError:
+        raise InputError(f"A formula is text or a list of column names, not {formula!r}.") from None
+
+
+@lru_cache(maxsize=256)
+def _summands(formula: str) -> tuple[str, ...]:
+    terms = (term.strip() for term in formula.split("+")) if formula.strip() else ()
+    return tuple(dict.fromkeys(term for term in terms if term != "1"))
+
+
+def plain_covariates(columns: Columns, formula: Formula, rows: int) -> tuple[np.ndarray, Coding] | None:
+    """The covariates of a formula that lists number columns, NaN where missing; None for any other."""
+    names = column_list(columns, formula)
+    if names is None:
+        return None
+    values = [stored(columns, name) for name in names]
+    if not all(each.dtype.kind in "biuf" for each in values):
+        return None
+    check_size(rows, len(names))
     x = np.empty((len(names), rows))
-    for j, name in enumerate(names):
-        x[j] = column(columns, name)
-    return x.T
+    for j, each in enumerate(values):
+        x[j] = each if type(each) is np.ndarray else as_numbers(columns, names[j])
+    return x.T, _plain_coding(names)
 
 
-def _without_constant(matrix: Any) -> tuple[tuple[str, ...], np.ndarray]:
-    names = tuple(name for name in matrix.columns if name != "Intercept")
-    return names, _stack(matrix, names, len(matrix))
+@lru_cache(maxsize=256)
+def _plain_coding(names: tuple[str, ...]) -> Coding:
+    return Coding(check_names(tuple(map(str, names))))
+
+
+def stack(columns: Columns, names: Sequence[str], rows: int) -> np.ndarray:
+    """Number columns side by side, each contiguous."""
+    return np.array([as_numbers(columns, name) for name in names]).reshape(len(names), rows).T
+
+
+def take_rows(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Some rows of the covariates, each covariate still contiguous."""
+    return x.T.take(rows, axis=1).T
+
+
+def check_size(rows: int, covariates: int) -> None:
+    """Refuse a matrix of covariates that is past the limits."""
+    check_capacity("parameters", covariates, "Use fewer covariates, factor levels or interactions.")
+    check_capacity("covariate values", rows * covariates, "Use fewer rows or covariates.")
+
+
+def check_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Refuse names that a fit could not tell apart from each other or from its other parameters."""
+    seen = set()
+    for name in names:
+        if name in seen or name.startswith(PARAMETER_PREFIXES):
+            raise InputError(f"The covariate {name!r} has the name of another parameter. Rename its column.")
+        seen.add(name)
+    return names
+
+
+def code_covariates(columns: Columns, formula: str, rows: int) -> tuple[np.ndarray, None]:
+    from simlab.data.observations import computed_column
+
+    return computed_column(columns, formula)[:, None], None

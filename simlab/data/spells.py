@@ -13,7 +13,10 @@ weights        frequency weights: a row of weight 3 counts as three rows
 cause          the kind of exit, 0 for a censored row
 treated_at     when treatment starts, missing for never
 lower, upper   in place of `time`: the exit fell in (lower, upper]; no upper means censored
+start, end     in place of `time`: dates; no end means censored at `censor_date`
 =============  ==============================================================================
+
+Rows that miss a value, have length zero or have weight zero are left out, and `notes` counts them.
 """
 
 from __future__ import annotations
@@ -24,17 +27,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlab.capacity import check_capacity
-from simlab.data.covariates import Coding, Columns, Formula, code_covariates, column
+from simlab.data.columns import Columns, column, snapshot
+from simlab.data.covariates import Coding, Formula, take_rows
+from simlab.data.fields import ARRAYS, differs, read_fields, revise_fields
+from simlab.data.observations import select_values
+from simlab.data.roles import GROUPS, NO_COLUMN, ROLES, merge_roles, named
 from simlab.data.stock import Stock
+from simlab.data.values import as_groups, renumber, spelling
 from simlab.errors import InputError, check_choice
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NUMBERS = ("time", "entry", "weights", "treated_at", "lower", "upper")
-GROUPS = ("id", "cluster", "strata")
-ROLES = (*NUMBERS, *GROUPS, "event", "censored", "cause")
+DROPPED_FREELY = frozenset(("cluster", "strata", "treated_at", "weights", "sampling"))  # nothing else changes
+ABSENT = dict.fromkeys(ARRAYS) | {"causes": ()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,42 +73,96 @@ class Spells:
     rows: np.ndarray | None = None  # each row's position in `source`; None if they are the same
     formula: Formula = None
     roles: Mapping[str, Any] = field(default_factory=dict)
+    as_read: bool = field(default=False, init=False)  # whether the rows are just what `source` says
 
     @classmethod
-    def from_frame(cls, frame: Columns, formula: Formula = None, **roles: Any) -> Spells:
-        """Spells from a data frame or a mapping of arrays.
+    def from_frame(
+        cls,
+        frame: Columns,
+        formula: Formula = None,
+        *,
+        time: str | None = None,
+        event: str | None = None,
+        censored: str | None = None,
+        entry: str | None = None,
+        id: str | None = None,
+        cluster: str | None = None,
+        strata: str | None = None,
+        weights: str | None = None,
+        cause: str | None = None,
+        treated_at: str | None = None,
+        lower: str | None = None,
+        upper: str | None = None,
+        start: str | None = None,
+        end: str | None = None,
+        **options: Any,
+    ) -> Spells:
+        """Spells from a data frame or a mapping of arrays. Each role names a column.
 
-        `formula` is a formula, a list of columns or nothing. Each role names a column. Two more keywords
-        do not: `sampling=Stock(...)`, and `exit=`, the one cause that counts as an exit.
+        `formula` is a formula, a list of columns or nothing. The options are values, not columns:
+
+        - `event_value`, `censored_value`: what means an exit or a censored row, if not 1 and 0 or yes and no;
+        - `exit`: the one cause that counts as an exit;
+        - `sampling`: `Stock(...)` for a stock sample;
+        - `censor_date`, `unit` ("days" unless stated) and `dayfirst`, for `start` and `end`.
+
+        >>> Spells.from_frame({"t": [2, 5, 3], "status": [2, 1, 2]}, time="t", event="status", event_value=2)
+        Spells(3 rows, 2 exits)
         """
-        roles = {role: value for role, value in roles.items() if value is not None}
-        for role in roles:
-            check_choice("role", role, (*ROLES, "sampling", "exit"))
-        values = {role: column(frame, name) for role, name in roles.items() if role in ROLES}
-        if ("time" in values) == ("lower" in values) or ("lower" in values) != ("upper" in values):
-            raise InputError("Name the duration with time=, or its bounds with lower= and upper=.")
-        count = len(values.get("time", values.get("lower")))  # type: ignore[arg-type]
-        check_capacity("rows", count)
-        x, coding = code_covariates(frame, formula, count)
-        arrays, rows, notes = _usable_rows(_read_roles(values, roles) | {"x": x})
-        return cls(
-            **_code_groups(arrays, roles.get("exit")),
-            coding=coding,
-            sampling=roles.get("sampling"),
-            notes=notes,
-            source=frame,
-            rows=rows,
-            formula=formula,
-            roles=roles,
+        given = {"time": time, "event": event, "censored": censored, "entry": entry, "id": id}
+        given.update(cluster=cluster, strata=strata, weights=weights, cause=cause, treated_at=treated_at)
+        given.update(lower=lower, upper=upper, start=start, end=end, **options)
+        roles = {role: value for role, value in given.items() if value is not None}
+        fields = read_fields(
+            frame, formula if formula is None or type(formula) is str else _listed(formula), roles
         )
+        coding, whole = fields["coding"], fields["rows"] is None
+        copies = dict(zip(coding.names, fields["x"].T, strict=True)) if whole and not coding.spec else {}
+        return _assemble(fields, snapshot(frame, copies), roles, as_read=True)
 
     def using(self, **roles: Any) -> Spells:
-        """The same data with another `formula` or other roles. None drops a role."""
+        """The same data with another `formula` or other roles. None drops a role.
+
+        >>> data = {"t": [2, 5, 3], "x": [0, 1, 1], "z": [1, 1, 2]}
+        >>> Spells.from_frame(data, "x", time="t").using(formula="x + z")
+        Spells(3 rows, 3 exits; x, z)
+        """
         if not roles:
             return self
         formula = roles.pop("formula", self.formula)
-        rivals = {"event": None, "censored": None} if roles.keys() & {"event", "censored"} else {}
-        return Spells.from_frame(self.source, formula, **{**self.roles, **rivals, **roles})
+        for role in roles:
+            check_choice("option or role", role, ROLES)
+        now = self._current_roles()
+        changed = {role for role, value in roles.items() if differs(value, now.get(role))}
+        new_formula = differs(formula, self.formula)
+        if not changed and not new_formula:
+            return self
+        merged = merge_roles(now, roles, changed)
+        if not new_formula and changed <= DROPPED_FREELY.difference(merged) and not self._may_grow():
+            return _assemble(vars(self) | dict.fromkeys(changed), self.source, merged, self.as_read)
+        if self.as_read:
+            return _assemble(read_fields(self.source, formula, merged), self.source, merged, as_read=True)
+        fields = revise_fields(vars(self) | {"roles": now}, formula, merged)
+        return _assemble(fields, self.source, merged, as_read=False)
+
+    def _current_roles(self) -> dict[str, Any]:
+        """The roles as the arrays have them: splitting adds `entry` and `id`, which no column plays."""
+        roles = {**self.roles, "sampling": self.sampling}
+        if not self.as_read:
+            for role in ("entry", "weights", "treated_at", *GROUPS):
+                roles[role] = None if getattr(self, role) is None else roles.get(role, NO_COLUMN)
+        return {role: value for role, value in roles.items() if value is not None}
+
+    def _may_grow(self) -> bool:
+        """Whether other roles might bring back rows that were left out."""
+        return self.as_read and self.rows is not None
+
+    def using_each(self, formulas: Mapping[str, Formula]) -> dict[str, Spells]:
+        """The spells with each of several formulas, on the rows that are complete for all of them."""
+        common = replace(self)  # no longer as read, so rows can only go
+        for formula in formulas.values():
+            common = common.using(formula=formula)
+        return {name: common.using(formula=formula) for name, formula in formulas.items()}
 
     def refuse(self, estimator: str, *roles: str) -> None:
         """Raise if the spells have any of these roles, which `estimator` cannot honour."""
@@ -122,28 +182,45 @@ class Spells:
 
     def require_exits(self, estimator: str) -> None:
         """Raise if there is nothing to fit: a single row, or no exit."""
-        if len(self) == 1:
-            raise InputError(f"{estimator} needs more than a single row.")
-        if not self.event.any():
-            raise InputError(f"{estimator} needs at least one exit, and there are no exits in these data.")
+        if len(self.time) == 1:
+            raise InputError(" ".join([f"{estimator} needs more than a single row.", *self.notes]))
+        if not np.count_nonzero(self.event):
+            problem = f"{estimator} needs at least one exit, and these data have no exits."
+            raise InputError(" ".join([problem, "Check the coding of event= or censored=.", *self.notes]))
 
     def take(self, rows: np.ndarray, **changes: Any) -> Spells:
         """These rows (positions, which may repeat), with some arrays then replaced."""
-        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        arrays |= {"x": self.x.T.take(rows, axis=1).T, "rows": arrays.get("rows", rows)}
-        return replace(self, **arrays | changes)
+        rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
+        fields = vars(self)
+        arrays = {role: fields[role] for role in ARRAYS if fields[role] is not None and role not in changes}
+        taken = select_values(arrays, rows, GROUPS)
+        taken |= {"x": take_rows(self.x, rows), "rows": rows if self.rows is None else self.rows[rows]}
+        return replace(self, **taken | changes)
 
     def column(self, name: str) -> np.ndarray:
         """Any column of the source, for the rows that are here."""
         values = column(self.source, name)
-        return values if self.rows is None else values[self.rows]
+        return values.copy() if self.rows is None else values[self.rows]
+
+    def groups(self, name: str) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Any column as codes 0, 1, ... (-1 where it is empty), and the label of each code."""
+        codes, labels = as_groups(self.source, name)
+        if self.rows is not None:
+            codes = codes[self.rows]
+            known = codes >= 0
+            codes[known], present = renumber(codes[known])
+            labels = labels[present]
+        return codes, tuple(map(spelling, labels))
+
+    def labels(self, role: str) -> tuple[str, ...]:
+        """The label of each code of `id`, `cluster` or `strata`."""
+        return self.groups(self.roles[role])[1]
 
     def to_frame(self) -> pd.DataFrame:
-        """The rows that are here, with every column of the source."""
-        import pandas as pd
+        """The rows that are here, with every column of the source. Episodes show their own times."""
+        from simlab.data.frames import spells_frame
 
-        frame = pd.DataFrame(self.source).copy()
-        return frame if self.rows is None else frame.iloc[self.rows]
+        return spells_frame(vars(self))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -168,57 +245,14 @@ class Spells:
         return f"Spells({len(self)} rows, {self.exits:g} exits{covariates})"
 
 
-def _read_roles(values: dict[str, np.ndarray], roles: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    arrays = values | {role: np.array(values[role], dtype=float) for role in NUMBERS if role in values}
-    for role in ("treated_at", "upper"):
-        if role in arrays:
-            arrays[role][np.isnan(arrays[role])] = np.inf
-    if "lower" in arrays:
-        arrays["time"] = np.nan_to_num(arrays.pop("lower"))
-        arrays["event"] = np.isfinite(arrays["upper"])
-    elif "censored" in arrays:
-        arrays["event"] = 1 - _indicator(arrays.pop("censored"), roles["censored"])
-    elif "event" in arrays:
-        arrays["event"] = _indicator(arrays["event"], roles["event"])
-    elif "cause" in arrays:
-        arrays["event"] = ~np.isin(arrays["cause"].astype(str), ["0", "0.0", "censored"])
-    else:
-        arrays["event"] = np.ones(len(arrays["time"]), dtype=bool)
-    return arrays
+def _listed(names: Any) -> Any:
+    """A list of the user's is copied, as their columns are."""
+    return tuple(names) if hasattr(names, "__iter__") and not isinstance(names, str) else names
 
 
-def _indicator(values: np.ndarray, name: str) -> np.ndarray:
-    if values.dtype != bool and not np.isin(values[values == values], (0, 1)).all():
-        raise InputError(f"Column {name!r} must hold only 0 and 1.")
-    return values
-
-
-def _usable_rows(
-    arrays: dict[str, np.ndarray],
-) -> tuple[dict[str, np.ndarray], np.ndarray | None, tuple[str, ...]]:
-    end, entry = arrays.get("upper", arrays["time"]), arrays.get("entry", 0.0)
-    if (end < entry).any():
-        raise InputError(f"Row {np.argmax(end < entry) + 1} ends before it enters.")
-    usable = (end > entry) & ~np.isnan(arrays["x"]).any(axis=1) & (arrays["event"] == arrays["event"])
-    if "weights" in arrays:
-        usable &= arrays["weights"] > 0
-    if usable.all():
-        return arrays, None, ()
-    rows = np.flatnonzero(usable)
-    kept = {role: values[rows] for role, values in arrays.items()}
-    kept["x"] = np.asfortranarray(kept["x"])
-    return kept, rows, (f"{len(usable) - len(rows)} rows were left out.",)
-
-
-def _code_groups(arrays: dict[str, Any], exit: object) -> dict[str, Any]:
-    coded = arrays | {"event": arrays["event"].astype(bool)}
-    coded |= {role: np.unique(arrays[role], return_inverse=True)[1] for role in GROUPS if role in arrays}
-    if "cause" in arrays:
-        labels, codes = np.unique(arrays["cause"][coded["event"]], return_inverse=True)
-        coded["causes"] = tuple(str(label).removesuffix(".0") for label in labels)
-        coded["cause"] = np.zeros(len(coded["event"]), dtype=np.int64)
-        coded["cause"][coded["event"]] = codes + 1
-    if exit is not None:
-        check_choice("cause", str(exit), coded.get("causes", ()))
-        coded["event"] = coded.pop("cause") == coded.pop("causes").index(str(exit)) + 1
-    return coded
+def _assemble(fields: Mapping[str, Any], source: Columns, roles: Mapping[str, Any], as_read: bool) -> Spells:
+    """Spells from checked fields. Filling them in at once takes a fifth of the time of a frozen __init__."""
+    spells = object.__new__(Spells)
+    vars(spells).update(ABSENT)
+    vars(spells).update(fields, source=source, roles=roles if as_read else named(roles), as_read=as_read)
+    return spells
