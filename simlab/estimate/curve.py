@@ -6,17 +6,19 @@ A curve is known only as far as somebody was observed. Past the last observation
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
+from simlab.capacity import check_capacity
+from simlab.data.values import spelling
 from simlab.data.spells import Spells
 from simlab.errors import InputError
 from simlab.estimate.fit import Printable
-from simlab.estimate.grouping import group_by, strata_of
+from simlab.estimate.grouping import group_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,9 +108,7 @@ class Curve(Printable):
         raise NotImplementedError
 
     def _limits(self, times: np.ndarray, estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[Any, Any]:
-        """Symmetric on the log scale, which suits a positive quantity."""
-        factor = np.exp(np.where(estimate > 0, z * se / estimate, 0))
-        return estimate / factor, estimate * factor
+        return log_limits(estimate, se, z)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -144,7 +144,9 @@ class StepCurve(Curve):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves(Printable, Mapping[Any, Any]):
-    """A curve for each group, by label. With several keys, such as group and cause, a label is a tuple.
+    """A curve for each group, by label. Labels are text, and `curves[1]` finds "1".
+
+    With several keys, such as group and cause, a label is a tuple.
 
     Whatever one curve offers is offered for all at once: `curves.survival([1, 2])` is a frame with a
     column for each group, and `curves.median` a series.
@@ -155,7 +157,7 @@ class Curves(Printable, Mapping[Any, Any]):
     notes: tuple[str, ...] = ()
 
     def __getitem__(self, label: Any) -> Any:
-        return self.curves[label if label in self.curves else str(label)]  # causes are labelled by text
+        return self.curves[tuple(map(spelling, label)) if isinstance(label, tuple) else spelling(label)]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.curves)
@@ -168,8 +170,8 @@ class Curves(Printable, Mapping[Any, Any]):
             raise AttributeError(name)
         found = [getattr(curve, name) for curve in self.values()]
         if not callable(found[0]):
-            return self._gather(found)
-        return lambda *arguments, **options: self._gather([each(*arguments, **options) for each in found])
+            return self.gather(found)
+        return lambda *arguments, **options: self.gather([each(*arguments, **options) for each in found])
 
     def __str__(self) -> str:
         return "\n\n".join([*(f"{self.title(label)}\n{curve}" for label, curve in self.items()), *self.notes])
@@ -179,7 +181,8 @@ class Curves(Printable, Mapping[Any, Any]):
         parts = label if len(self.names) > 1 else (label,)
         return ", ".join(f"{name} = {part}" for name, part in zip(self.names, parts, strict=True))
 
-    def _gather(self, results: list[Any]) -> Any:
+    def gather(self, results: list[Any]) -> Any:
+        """One result for each curve, as a single frame or series under the labels."""
         import pandas as pd
 
         labels = pd.Index(list(self))
@@ -198,10 +201,12 @@ def for_each_group(spells: Spells, by: str | None, estimate: Callable[[Spells], 
     """`estimate` on the spells, or on each group of `by` and each stratum."""
     if by is None and spells.strata is None:
         return estimate(spells)
-    if by is not None and by != spells.roles.get("strata"):
-        groups = group_by(spells, by)
-    else:
-        groups = group_by(spells, str(by)) if spells.strata is None else strata_of(spells)
+    if spells.strata is not None:
+        remedy = "Each stratum gets a curve of its own; pass strata=None to pool them."
+        check_capacity("factor levels", spells.strata.max() + 1, remedy)
+    if by is None or by == spells.roles.get("strata"):
+        by, spells = spells.roles["strata"], replace(spells, strata=None)
+    groups = group_by(spells, str(by))
     parts = {label: for_each_group(part, None, estimate) for label, part in groups.split().items()}
     first = next(iter(parts.values()))
     if not isinstance(first, Curves):
@@ -249,6 +254,12 @@ def critical_value(spells: Spells, level: float) -> float:
     if spells.cluster is None:
         return float(ndtri((1 + level) / 2))
     return float(stdtrit(len(np.unique(spells.cluster)) - 1, (1 + level) / 2))
+
+
+def log_limits(estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
+    """Limits that are symmetric on the log scale, which suits a positive quantity."""
+    factor = np.exp(np.where(estimate > 0, z * se / estimate, 0))
+    return estimate / factor, estimate * factor
 
 
 def observation_notes(spells: Spells) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """The groups that curves are drawn for and tests compare, under the user's own labels."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from simlab.capacity import check_capacity
+from simlab.data.values import spelling
 from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
 from simlab.errors import InputError
@@ -19,9 +20,9 @@ class Groups(NamedTuple):
     name: str
     spells: Spells
     codes: np.ndarray  # row i is in the group labels[codes[i]]
-    labels: tuple[Any, ...]
+    labels: tuple[str, ...]
 
-    def split(self) -> dict[Any, Spells]:
+    def split(self) -> dict[str, Spells]:
         """The spells of each group."""
         rows = np.split(self.codes.argsort(kind="stable"), np.bincount(self.codes).cumsum()[:-1])
         bare = replace(self.spells, notes=())
@@ -29,7 +30,7 @@ class Groups(NamedTuple):
 
 
 def group_by(spells: Spells, by: str) -> Groups:
-    """Group by a column. Rows where it is missing are left out and counted.
+    """Group by a column, whose values become labels as text. Rows where it is missing are left out and counted.
 
     Spells with `treated_at` can be grouped by "treated". Each then changes group when its treatment starts,
     so the wait for treatment is not credited to the treated.
@@ -56,20 +57,10 @@ def groups_to_compare(spells: Spells, by: str | None) -> Groups:
     return groups
 
 
-def strata_of(spells: Spells) -> Groups:
-    """The strata as groups of spells that have no strata left."""
-    present, codes = np.unique(np.asarray(spells.strata), return_inverse=True)
-    check_capacity("factor levels", len(present), "Each stratum gets a curve; pass strata=None to pool them.")
-    labels = spells.labels("strata")
-    return Groups(
-        spells.roles["strata"], replace(spells, strata=None), codes, tuple(labels[k] for k in present)
-    )
-
-
 def _obvious_groups(spells: Spells) -> Groups:
     term = spells.formula[0] if isinstance(spells.formula, list | tuple) and spells.names else spells.formula
-    if len(spells.names) == 1 and spells.names[0] == term:
-        groups = group_by(spells, term)
+    if len(spells.names) == 1 and spells.names[0] in spells.source:
+        groups = group_by(spells, spells.names[0])
     elif spells.names and all(name.startswith((f"{term}[", f"`{term}`[")) for name in spells.names):
         return group_by(spells, str(term).removeprefix("C(").removesuffix(")"))  # the dummies of one factor
     elif len(spells.names) == 1:
@@ -88,4 +79,4 @@ def _obvious_groups(spells: Spells) -> Groups:
 
 def _by_values(name: str, spells: Spells, values: np.ndarray) -> Groups:
     labels, codes = np.unique(values, return_inverse=True)
-    return Groups(name, spells, codes, tuple(labels.tolist()))
+    return Groups(name, spells, codes, tuple(map(spelling, labels)))

@@ -80,7 +80,11 @@ class SurvivalCurve(StepCurve):
         return self._crossing(self.values, p)
 
     def quantiles(self, probabilities: ArrayLike = (0.25, 0.5, 0.75), level: float = 0.95) -> pd.DataFrame:
-        """Quantiles with their limits, which are where the confidence band crosses 1 - p."""
+        """Quantiles with their limits, which are where the confidence band crosses 1 - p.
+
+        With few at risk, an edge of the band can rise again. As in R's survival package, the limit is then
+        the time at which that edge lies closest below 1 - p.
+        """
         import pandas as pd
 
         curves = self.interval(self.times, level)
@@ -106,7 +110,7 @@ class SurvivalCurve(StepCurve):
         return log_log_limits(estimate, se, z)
 
     def _crossing(self, curve: np.ndarray, p: float) -> float:
-        reached, passed = _first_at_most(curve, p, _ROUNDING), _first_at_most(curve, p, -_ROUNDING)
+        reached, passed = _reaching(curve, p, _ROUNDING), _reaching(curve, p, -_ROUNDING)
         if reached is None:
             return np.nan
         return float(self.times[reached] + (super().end if passed is None else self.times[passed])) / 2
@@ -128,7 +132,7 @@ def log_log_limits(survival: np.ndarray, se: np.ndarray, z: float) -> tuple[np.n
 
 def interpolated_quantile(times: np.ndarray, survival: np.ndarray, p: float) -> float:
     """Where straight lines through these points of a survivor function, which starts at 1, reach 1 - p."""
-    k = _first_at_most(survival[1:], p, _ROUNDING)
+    k = _reaching(survival[1:], p, _ROUNDING)
     return np.nan if k is None else float(np.interp(1 - p, survival[[k + 1, k]], times[[k + 1, k]]))
 
 
@@ -142,8 +146,9 @@ def emptied_early(times: np.ndarray, survival: np.ndarray, spells: Spells) -> tu
     )
 
 
-def _first_at_most(survival: np.ndarray, p: float, slack: float) -> int | None:
+def _reaching(survival: np.ndarray, p: float, slack: float) -> int | None:
+    """The highest point at or below 1 - p. On a falling curve that is the first; a band may also rise."""
     if not 0 < p < 1:
         raise InputError(f"A quantile needs a share between 0 and 1, such as 0.5, not {p}.")
     found = np.flatnonzero(survival <= 1 - p + slack)
-    return int(found[0]) if len(found) else None
+    return int(found[survival[found].argmax()]) if len(found) else None

@@ -28,6 +28,7 @@ from simlab.estimate.curve import (
     count_spells,
     critical_value,
     for_each_group,
+    log_limits,
     observation_notes,
 )
 from simlab.estimate.fit import Printable
@@ -76,7 +77,13 @@ def _even_edges(spells: Spells, width: float | None) -> np.ndarray:
     check_positive(width=width)
     check_capacity("grid cells", (end - start) / width, "Choose wider intervals.")
     edges = width * np.arange(start // width, end // width + 3)
-    return edges.round(13 - int(np.ceil(np.log10(edges[-1]))))  # or 3 x 0.1 would lie above a time of 0.3
+    # 3 x 0.1 comes out above 0.3, so an edge that is an observed time but for rounding becomes that time.
+    times = spells.time if spells.entry is None else np.append(spells.time, spells.entry)
+    nearest = np.rint((times - edges[0]) / width).astype(int)
+    on_edge = abs(times - edges[nearest]) <= 1e-15 * times
+    edges[nearest[on_edge]] = np.inf
+    np.minimum.at(edges, nearest[on_edge], times[on_edge])
+    return edges
 
 
 def _life_table(spells: Spells, edges: np.ndarray, method: str) -> LifeTable:
@@ -135,6 +142,12 @@ class LifeTable(Printable):
     def hazard(self, times: ArrayLike) -> Any:
         """The hazard per unit of time in the interval that holds each time; NaN outside the table."""
         return np.pad(self._hazard()[0], 1, constant_values=np.nan)[self.edges.searchsorted(times, "right")]
+
+    def hazard_interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The hazard in each interval, with limits that are symmetric on the log scale."""
+        hazard, se = self._hazard()
+        with np.errstate(all="ignore"):
+            return hazard, *log_limits(hazard, se, critical_value(self.spells, level))
 
     def quantile(self, p: float) -> float:
         """The time by which a share p has left, interpolated within its interval."""

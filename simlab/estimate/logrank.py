@@ -26,13 +26,12 @@ import numpy as np
 from scipy.special import chdtrc
 
 from simlab.capacity import check_capacity
-from simlab.compiled import kernel
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
 from simlab.estimate.curve_errors import by_line
 from simlab.estimate.fit import Test
 from simlab.estimate.grouping import Groups, groups_to_compare
-from simlab.estimate.risk_sets import RiskSets, risk_sets
+from simlab.estimate.risk_sets import RiskSets, risk_sets, sum_while_at_risk
 
 WEIGHTINGS = {
     "logrank": "Log-rank",
@@ -55,7 +54,7 @@ def logrank_test(
     >>> print(logrank_test(spells, by="arm"))
     Log-rank test by arm: statistic = 2.8824, df = 1, p = 0.08956
     """
-    name = _name(weighting)
+    name = weighting_name(weighting)
     spells = spells.using(**roles)
     spells.require_durations("logrank_test")
     groups = groups_to_compare(spells, by)
@@ -80,7 +79,8 @@ def logrank_test(
     return Test(f"{name} test by {groups.name}", statistic, df, float(chdtrc(df, statistic)), details, notes)
 
 
-def _name(weighting: Weighting) -> str:
+def weighting_name(weighting: Weighting) -> str:
+    """What the test with this weighting is called. An unknown weighting is refused."""
     if isinstance(weighting, str):
         check_choice("weighting", weighting, WEIGHTINGS)
         return WEIGHTINGS[weighting]
@@ -97,12 +97,11 @@ def _weights(weighting: Weighting, sets: RiskSets, n: np.ndarray) -> np.ndarray:
     if weighting in ("gehan", "tarone-ware"):
         return n if weighting == "gehan" else np.sqrt(n)
     if weighting == "peto-prentice":
-        return np.exp(_running_sum(np.log1p(-sets.exits / (n + 1)), sets.time_bounds))
+        return np.exp(_running_sum(sets, np.log1p(-sets.exits / (n + 1))))
     rho, gamma = (1, 0) if isinstance(weighting, str) else weighting
-    with np.errstate(divide="ignore"):
-        earlier = np.roll(np.log1p(-np.minimum(sets.exits / n, 1)), 1)
+    earlier = np.roll(np.log(np.maximum(1 - sets.exits / n, 1e-300)), 1)  # the floor keeps log 0 finite
     earlier[sets.time_bounds[sets.time_bounds < len(n)]] = 0  # each stratum starts at S = 1
-    survival = np.exp(_running_sum(earlier, sets.time_bounds))
+    survival = np.exp(_running_sum(sets, earlier))
     return survival**rho * (1 - survival) ** gamma
 
 
@@ -181,16 +180,11 @@ def _notes(groups: Groups, df: int) -> tuple[str, ...]:
 
 def _while_at_risk(sets: RiskSets, values: np.ndarray) -> np.ndarray:
     """For each line, its weight times the sum of `values` over the exit times that it reaches."""
-    return sets.weight * by_line(sets, _running_sum(values, sets.time_bounds))
+    return sets.weight * by_line(sets, _running_sum(sets, values))
 
 
-@kernel
-def _running_sum(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """The cumulative sum, started afresh in each stratum."""
-    sums = np.empty(len(values))
-    for s in range(len(bounds) - 1):
-        total = 0.0
-        for j in range(bounds[s], bounds[s + 1]):
-            total += values[j]
-            sums[j] = total
+def _running_sum(sets: RiskSets, values: np.ndarray) -> np.ndarray:
+    """The cumulative sum over the exit times, started afresh in each stratum."""
+    every, sums = np.arange(len(values)), np.empty(len(values))
+    sum_while_at_risk(values, every, every[:0], sets.time_bounds, np.empty((2, len(values) + 1)), sums)
     return sums
