@@ -1,0 +1,105 @@
+"""What regressions on an index c + x'β share: their data, a least-squares line, and the order of results."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simlab.data.columns import Columns, is_frame
+from simlab.data.covariates import Formula
+from simlab.data.observations import Observations, computed_column, observations
+from simlab.errors import InputError
+from simlab.estimate.gram import gram
+from simlab.estimate.newton import Optimum
+from simlab.estimate.scaling import check_collinearity
+
+
+class Estimates(NamedTuple):
+    """The fields of a `Fit` that follow its `method`, and the reason if it did not converge."""
+
+    names: tuple[str, ...]
+    estimates: np.ndarray
+    covariance: np.ndarray
+    loglik: float
+    reason: str
+
+
+def regression_data(
+    frame: Columns,
+    formula: Formula,
+    outcome: str | None,
+    cluster: str | None,
+    blanks: dict[str, float] | None = None,
+    **numbers: Any,
+) -> Observations:
+    """The usable rows for "y ~ x", or for covariates and an `outcome`; `numbers` name more columns."""
+    if isinstance(formula, str) and "~" in formula:
+        if outcome is not None:
+            raise InputError("Name the outcome once: left of the ~ or with outcome=, not both.")
+        outcome, formula = (side.strip() for side in formula.split("~", 1))
+        if outcome and not outcome.isidentifier() and outcome not in frame:
+            computed = {outcome: computed_column(frame, outcome)}
+            frame = frame.assign(**computed) if is_frame(frame) else {**frame, **computed}
+    if not outcome:
+        raise InputError('Name the outcome, with a formula such as "y ~ x1 + x2" or with outcome="y".')
+    numbers["outcome"] = outcome
+    data = observations(frame, formula, numbers=numbers, groups={"cluster": cluster}, blanks=blanks or {})
+    data.values.setdefault("weights", np.ones(len(data.x)))
+    if len(data.x) < 2:
+        raise InputError(f"A regression needs two rows or more, and there are {len(data.x)} to use.")
+    return data
+
+
+def inverse_gram(z: np.ndarray, weights: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+    """(Σ weight · z z')⁻¹ for standardised covariates `z`. A collinear one is refused by name."""
+    products = gram(z, weights, z, True)
+    try:
+        inverse = np.linalg.inv(products)
+    except np.linalg.LinAlgError:
+        inverse = np.full_like(products, np.inf)
+    inflation = abs(inverse).max() * products[0, 0]
+    if inflation > 1e8:
+        check_collinearity(z, names)
+    if not inflation < 1e15:
+        raise InputError("The covariates are collinear in the rows that carry the weight. Leave one out.")
+    return inverse
+
+
+def least_squares(
+    z: np.ndarray, y: np.ndarray, weights: np.ndarray, names: tuple[str, ...]
+) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+    """The coefficients on `z`, the residuals, their root mean square, and `inverse_gram`."""
+    inverse = inverse_gram(z, weights, names)
+    line = inverse @ (z @ (weights * y))
+    residuals = y - line @ z
+    spread = float(np.sqrt(weights @ residuals**2 / weights.sum()))
+    if not spread > 1e-12 * abs(line).max():
+        raise InputError("The outcome is constant, or the covariates fit it exactly, so σ has no estimate.")
+    return line, residuals, spread, inverse
+
+
+def reported(
+    optimum: Optimum,
+    values: np.ndarray,
+    covariance: np.ndarray,
+    to_original: np.ndarray,
+    covariates: tuple[str, ...],
+    *others: str,
+) -> Estimates:
+    """From (constant, slopes, others) on standardised covariates to (β, intercept, others)."""
+    names, k = (*covariates, "intercept", *others), len(to_original)
+    if len(set(names)) < len(names):
+        clash = next(name for name in names[k - 1 :] if name in covariates)
+        raise InputError(f"A covariate cannot be called {clash!r}, as a parameter is. Rename the column.")
+    change = np.eye(len(names))
+    change[: k - 1, :k], change[k - 1, :k] = to_original[1:], to_original[0]
+    reason = ""
+    if not optimum.converged:
+        # The constant drifts along with any covariate that does, and naming it would mislead.
+        culprits = tuple(j for j in optimum.adrift if j) or optimum.adrift
+        reason = optimum._replace(adrift=culprits).reason(("intercept", *covariates, *others))
+    return Estimates(names, change @ values, change @ covariance @ change.T, float(optimum.loglik), reason)
+
+
+def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
+    """The line that tells of cluster-robust errors, if there are clusters."""
+    return () if cluster is None else (f"Standard errors are robust to {cluster.max() + 1:,} clusters.",)
