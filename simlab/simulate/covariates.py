@@ -1,0 +1,104 @@
+"""Covariates from scores: by inverting a distribution, or by resampling the rows of a frame."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simlab.errors import InputError, check_choice
+from simlab.models.scores import at_scores, check_distribution, discrete_quantiles
+
+
+@dataclass(frozen=True, eq=False)
+class Resample:
+    """Rows of a frame, drawn with probabilities proportional to `weights`."""
+
+    frame: Any
+    weights: Any = None
+
+
+class Block(NamedTuple):
+    """Covariates that are drawn together from `width` rows of scores."""
+
+    names: tuple[str, ...]
+    width: int
+    values: Callable[[np.ndarray], Any]  # from (width, people) to one array for each name
+
+
+class CovariateSource:
+    """The covariates of a design. `groups` lists sets of names that may not share a resampled row."""
+
+    def __init__(self, covariates: Any, *groups: Collection[str]) -> None:
+        source = covariates if isinstance(covariates, Resample) else Resample(covariates)
+        if not hasattr(source.frame, "items"):
+            raise InputError("covariates must be a frame, or a mapping such as {'x': stats.norm()}.")
+        declared = dict(source.frame.items())
+        self.names = tuple(name for key in declared for name in (key if isinstance(key, tuple) else [key]))
+        if len(set(self.names)) < len(self.names) or not all(isinstance(name, str) for name in self.names):
+            raise InputError(f"Each covariate needs a name of its own, as text, not {list(self.names)}.")
+        columns = {name: _numbers(name, values) for name, values in declared.items() if np.ndim(values)}
+        blocks = [_distribution(key, value) for key, value in declared.items() if key not in columns]
+        for level in dict.fromkeys(levels := [tuple(name in group for group in groups) for name in columns]):
+            together = {
+                name: columns[name] for name, own in zip(columns, levels, strict=True) if own == level
+            }
+            blocks.append(_resampled(together, source.weights))
+        ends = np.cumsum([block.width for block in blocks], dtype=int).tolist()
+        self.blocks = [
+            (block, slice(end - block.width, end)) for block, end in zip(blocks, ends, strict=True)
+        ]
+        self.width = ends[-1] if ends else 0
+        self.resampled = tuple(columns)
+
+    def values(self, z: np.ndarray) -> dict[str, np.ndarray]:
+        """Each covariate, from scores of shape (width, people)."""
+        x: dict[str, np.ndarray] = {}
+        for block, rows in self.blocks:
+            x.update(zip(block.names, block.values(z[rows]), strict=True))
+        return x
+
+    def rows_of(self, names: Collection[str]) -> list[int]:
+        """The rows of scores that these covariates are made from."""
+        for name in names:
+            check_choice("covariate", name, self.names)
+        found = [(block, rows) for block, rows in self.blocks if set(block.names) & set(names)]
+        for block, _ in found:
+            if not set(block.names) <= set(names):
+                raise InputError(f"The covariates {block.names} are drawn jointly: name all of them or none.")
+        return [row for _, rows in found for row in range(rows.start, rows.stop)]
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    try:
+        numbers = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"Covariate {name!r} is not numeric. Code it as dummies first.") from None
+    if numbers.ndim != 1 or not len(numbers) or not np.isfinite(numbers).all():
+        raise InputError(f"Covariate {name!r} must be one column of numbers, none missing or infinite.")
+    return numbers
+
+
+def _distribution(key: str | tuple[str, ...], distribution: Any) -> Block:
+    if isinstance(key, str):
+        check_distribution(f"Covariate {key!r}", distribution)
+        return Block((key,), 1, partial(at_scores, distribution))
+    if not hasattr(distribution, "cov_object") or distribution.dim != len(key):
+        raise InputError(f"The covariates {key} need a stats.multivariate_normal of {len(key)} dimensions.")
+    variances, axes = np.linalg.eigh(distribution.cov)
+    root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+    return Block(key, len(key), lambda z: distribution.mean[:, None] + root @ z)
+
+
+def _resampled(columns: Mapping[str, np.ndarray], weights: Any) -> Block:
+    lengths = {len(values) for values in columns.values()}
+    weights = np.ones(max(lengths)) if weights is None else _numbers("weights", weights)
+    if lengths != {len(weights)}:
+        raise InputError(f"The columns {list(columns)} are resampled as rows, so they need the same length.")
+    if (weights < 0).any() or not weights.any():
+        raise InputError("Resampling weights cannot be negative, or all zero.")
+    table = np.array(list(columns.values()))
+    order = np.lexsort(table[::-1])  # near scores then give like rows, which helps quadrature
+    row_at = discrete_quantiles(order, weights[order])
+    return Block(tuple(columns), 1, lambda z: table.take(row_at(z[0]), axis=1))
