@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import gammainccinv, gammaincinv, gammaln, log_ndtr, ndtr, ndtri
 
 from simlab.errors import InputError
-from simlab.models.frailty import GammaFrailty, LogNormalFrailty, MassPoints
+from simlab.models.frailty import GammaFrailty, LogNormalFrailty
 
 Distribution = Any  # a scipy distribution, a frailty, or a number that stands for itself
 Quantiles = Callable[[np.ndarray], np.ndarray]
@@ -59,9 +59,10 @@ def _quantiles(distribution: Distribution) -> Quantiles:
         return _gamma_quantiles(distribution.variance) if distribution.variance else np.ones_like
     if isinstance(distribution, LogNormalFrailty):
         return lambda z: np.exp(distribution.sigma * z - distribution.sigma**2 / 2)
+    if hasattr(distribution, "at_scores"):
+        return distribution.at_scores
     if hasattr(distribution, "quantile"):
-        top = 1.0 if isinstance(distribution, MassPoints) else np.nextafter(1.0, 0.0)
-        return lambda z: distribution.quantile(np.minimum(ndtr(z), top))
+        return lambda z: distribution.quantile(np.minimum(ndtr(z), np.nextafter(1.0, 0.0)))
     family = getattr(getattr(distribution, "dist", None), "name", None)
     if family == "norm":
         mean, sd = float(distribution.mean()), float(distribution.std())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ class CovariateSource:
             (block, slice(end - block.width, end)) for block, end in zip(blocks, ends, strict=True)
         ]
         self.width = ends[-1] if ends else 0
-        self.resampled = tuple(columns)
+        self.declared, self.weights = declared, source.weights
 
     def values(self, z: np.ndarray) -> dict[str, np.ndarray]:
         """Each covariate, from scores of shape (width, people)."""
@@ -58,6 +59,17 @@ class CovariateSource:
         for block, rows in self.blocks:
             x.update(zip(block.names, block.values(z[rows]), strict=True))
         return x
+
+    @property
+    def random_rows(self) -> list[int]:
+        """The rows of scores that matter: all but those of constants."""
+        return self.rows_of([name for name in self.names if not isinstance(self.declared.get(name), Real)])
+
+    def fixing(self, x: Mapping[str, float]) -> Resample:
+        """The declaration with some covariates turned into constants."""
+        self.rows_of(x)
+        free = {k: v for k, v in self.declared.items() if (k[0] if isinstance(k, tuple) else k) not in x}
+        return Resample({**free, **x}, self.weights)
 
     def rows_of(self, names: Collection[str]) -> list[int]:
         """The rows of scores that these covariates are made from."""

@@ -24,11 +24,9 @@ from simlab.simulate.grouping import Periods
 from simlab.simulate.groups import Clusters, Repeats, whole_number
 from simlab.simulate.observation import Columns, as_spells, observe, stacked
 from simlab.simulate.population import Model, Population
-from simlab.simulate.record import Record
+from simlab.simulate.record import Record, Seed
 from simlab.simulate.selection import BATCH, Selection
 from simlab.simulate.truth import true_parameters
-
-Seed = np.random.Generator | np.random.SeedSequence | int | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +66,7 @@ class Design(Record):
         changes = self.changes if isinstance(self.changes, Sequence) else [self.changes]
         object.__setattr__(self, "changes", tuple(changes))
         check_capacity(
-            "rows", self.n * (self.repeats and self.repeats.window == np.inf and self.repeats.spells or 1)
+            "rows", self.n * ((self.repeats and self.repeats.window == np.inf and self.repeats.spells) or 1)
         )
         check_parts(self)
         check_covariates(self)
@@ -94,7 +92,7 @@ class Design(Record):
         parts, rows = [], 0
         for first in range(0, self.n, batch):
             z = self.selection.draw(rng, min(batch, self.n - first), first)
-            parts.append(observe(self, z, self.labels(first, z.shape[1]), rng))
+            parts.append(observe(self, z, self._labels(first, z.shape[1]), rng))
             rows += len(parts[-1]["time"])
             check_capacity("rows", rows * self.n / (first + z.shape[1]), "Lower n.")
         return as_spells(self, stacked(parts))
@@ -102,6 +100,12 @@ class Design(Record):
     def reveal(self, rng: Seed = None) -> Spells:
         """The sample that `simulate` gives, with the latent frailty and uncensored times as further columns."""
         return self._revealing.simulate(rng)
+
+    def quadrature(self, points: int) -> Spells:
+        """A sample without randomness, of about `points` people, that stands for the whole population."""
+        z, weights = self.selection.nodes(points)
+        labels = self._labels(0, len(weights)) | ({"weights": weights} if self.sampling else {})
+        return as_spells(self, observe(self, z, labels, np.random.default_rng(0)))
 
     @property
     def scale(self) -> str:
@@ -144,7 +148,7 @@ class Design(Record):
         """The sampling scheme."""
         return Selection(self.population)
 
-    def labels(self, first: int, people: int) -> Columns:
+    def _labels(self, first: int, people: int) -> Columns:
         """The columns that say whose rows these are, for people numbered from `first`."""
         labels = {}
         if self.repeats or self.changes:

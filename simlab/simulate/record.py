@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+Seed = np.random.Generator | np.random.SeedSequence | int | None
+
 
 class Record:
     """A base for frozen dataclasses that hold scipy distributions, whose own repr is a memory address."""
