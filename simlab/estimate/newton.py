@@ -39,8 +39,9 @@ class Optimum(NamedTuple):
         """Why it is not, given the parameters' names."""
         if self.settled and self.adrift:
             return (
-                f"No finite estimate of {', '.join(names[j] for j in self.adrift)}: the likelihood is flat "
-                "or keeps rising, as when a covariate separates the exits or the model is not identified."
+                f"No finite estimate of {', '.join(dict.fromkeys(names[j] for j in self.adrift))}: the "
+                "likelihood is flat or keeps rising, as when a covariate separates the outcomes or the "
+                "model is not identified."
             )
         return "" if self.settled else f"No maximum of the likelihood was found in {self.iterations} steps."
 
@@ -50,7 +51,7 @@ def maximize(
     start: np.ndarray,
     bounds: np.ndarray | None = None,
     *,
-    tolerance: float = 0.0,
+    tolerance: float = -1.0,
     max_iterations: int = 200,
 ) -> Optimum:
     """Climb from `start`, within `bounds` (2, parameters); equal bounds hold a parameter fixed.
@@ -71,10 +72,12 @@ def maximize(
             noise = ROUNDING * (1 + abs(loglik))
             if not -np.inf < loglik + gain < np.inf or radius < 10 * SETTLED:
                 break
+            if gain < tolerance:
+                return Optimum(theta, loglik, covariance, True, (), iteration)
             # Near a maximum steps shrink fast. If they do not, though nothing is gained, there is none.
-            if size < SETTLED or gain < tolerance or (gain < noise and size > last_size / 2):
+            if size < SETTLED or (gain < noise and size > last_size / 2):
                 adrift = _adrift(trial - theta, size, covariance, hessian)
-                return Optimum(trial, loglik + gain, covariance, not bent or tolerance > 0, adrift, iteration)
+                return Optimum(trial, loglik + gain, covariance, not bent, adrift, iteration)
             found = objective(trial)
             if loglik - noise <= found[0] < np.inf:
                 theta, (loglik, score, hessian) = trial, found

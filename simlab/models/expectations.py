@@ -13,7 +13,7 @@ import numpy as np
 
 from simlab.compiled import kernel
 
-LEAST_VARIANCE = 1e-5
+LEAST_VARIANCE = 1e-4
 NEGLIGIBLE = 32.0  # an integrand is followed until its log has fallen by this much
 
 

@@ -1,0 +1,103 @@
+"""What competing risks and timing of events have in common: several hazards over joint mass points.
+
+Each option that describes a hazard is given once for all of them, or as a mapping by the hazard's name.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simlab.data.covariates import Coding, Formula
+from simlab.data.spells import Spells
+from simlab.errors import InputError, check_choice
+from simlab.estimate.baseline_choice import choose_family
+from simlab.estimate.fit import Fit
+from simlab.estimate.hazard import Hazard, exit_weights
+from simlab.estimate.likelihood import Likelihood
+from simlab.estimate.maximum import check_frailty, find_maximum
+from simlab.estimate.reporting import Assemble, as_fit
+from simlab.estimate.units import form_units
+
+
+def by_hazard(option: Any, hazards: Sequence[str], default: Any) -> dict[str, Any]:
+    """The option's value for each hazard. One that a mapping leaves out gets the default."""
+    if not isinstance(option, Mapping):
+        return dict.fromkeys(hazards, option)
+    given = {str(name): value for name, value in option.items()}
+    for name in given:
+        check_choice("hazard", name, hazards)
+    return {name: given.get(name, default) for name in hazards}
+
+
+def with_formulas(
+    spells: Spells, formulas: Mapping[str, Formula]
+) -> tuple[Spells, dict[str, tuple[str, ...]]]:
+    """The rows that are complete for all these formulas, with all their covariates; and each one's names."""
+    if all(formula is spells.formula or not formula for formula in formulas.values()):
+        return spells, {key: spells.names if formula else () for key, formula in formulas.items()}
+    terms = [
+        each if isinstance(each, str) else " + ".join(f"`{name}`" for name in each)
+        for each in formulas.values()
+        if each
+    ]
+    joint = spells.using(formula=" + ".join(terms))
+    coded = {key: joint.using(formula=formula) for key, formula in formulas.items()}
+    columns = {
+        name: x for each in (joint, *coded.values()) for name, x in zip(each.names, each.x.T, strict=True)
+    }
+    x = np.array(list(columns.values())).reshape(len(columns), len(joint)).T
+    combined = replace(joint, x=x, coding=replace(joint.coding, names=tuple(columns)))
+    return combined, {key: each.names for key, each in coded.items()}
+
+
+def select(spells: Spells, names: Sequence[str]) -> Spells:
+    """The spells with only these covariates."""
+    return replace(
+        spells, x=spells.x.T[[spells.names.index(name) for name in names]].T, coding=Coding(tuple(names))
+    )
+
+
+def fit_several(
+    method: str,
+    spells: Spells,
+    at_risk: Callable[[Spells], Mapping[str, Spells]],
+    assemble: Assemble,
+    *,
+    baseline: Any,
+    default_baseline: str,
+    cuts: Any,
+    frailty: str | None,
+    points: int | str | None,
+) -> Fit:
+    """Fit the hazards whose rows `at_risk` makes from the spells."""
+    check_frailty(frailty, points)
+    if frailty not in (None, "points"):
+        raise InputError(f"Several hazards take frailty='points', which are joint, or None; not {frailty!r}.")
+    units = form_units(spells, frailty is not None, explicit=True)
+    risks = at_risk(units.rows)
+    baselines, all_cuts = (
+        by_hazard(baseline, list(risks), default_baseline),
+        by_hazard(cuts, list(risks), None),
+    )
+    if not isinstance(cuts, Mapping) and "piecewise" in baselines.values():
+        all_cuts = {name: cuts if word == "piecewise" else None for name, word in baselines.items()}
+    hazards = []
+    for name, rows in risks.items():
+        exits = exit_weights(rows, units.weights)
+        if not exits.sum() > 0:
+            raise InputError(f"The hazard {name!r} cannot be estimated: no one is seen to leave by it.")
+        try:
+            family = choose_family(baselines[name], all_cuts[name], rows, exits)
+        except InputError as error:
+            raise InputError(f"Hazard {name!r}: {error}") from None
+        hazards.append(Hazard(name, rows, family, exits, len(units.weights)))
+    likelihood = Likelihood(hazards, units.weights)
+    maximum = find_maximum(likelihood, frailty, points, units.total)
+    details = {"likelihood": method.lower()}
+    if "piecewise" in baselines.values():
+        details["last_exit"] = spells.time[spells.event].max()
+    shared = "" if spells.cluster is None else "shared "
+    title = f"{method}, {shared}joint mass points" if frailty else f"{method}, independent hazards"
+    return as_fit(title, spells, likelihood, maximum, frailty, assemble, notes=units.notes, **details)

@@ -1,0 +1,37 @@
+"""The logit hazard model for discrete time (Cox 1972):
+
+    P(exit in period k | at risk, x) = 1 / (1 + exp(-(α_k + x'β))).
+
+Its β is a log odds ratio. It nears the log hazard ratio as periods shorten.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit
+
+from simlab.models.mph import Covariates
+
+
+@dataclass(frozen=True, eq=False)
+class LogitHazard:
+    """Period k is (edges[k - 1], edges[k]], and `alpha` has one log odds for each."""
+
+    edges: np.ndarray
+    alpha: np.ndarray
+    beta: Mapping[str, float]
+
+    def hazard(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
+        """The probability of an exit in the period that holds t."""
+        return expit(self.alpha[np.searchsorted(self.edges[1:-1], t)] + self._index(x))
+
+    def survival(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
+        """The probability of surviving the periods that have ended by t."""
+        ended = self.edges[1:] <= np.asarray(t, dtype=float)[..., None] * (1 + 1e-9)
+        return np.exp(np.where(ended, log_expit(-self.alpha - self._index(x)[..., None]), 0.0).sum(axis=-1))
+
+    def _index(self, x: Covariates) -> np.ndarray:
+        terms = (value * np.asarray(x[name], dtype=float) for name, value in self.beta.items()) if x is not None else ()
+        return np.asarray(sum(terms, 0.0))
