@@ -57,6 +57,7 @@ def as_fit(
     maximum: Maximum,
     frailty: str | None,
     assemble: Assemble,
+    /,
     *,
     notes: Sequence[str] = (),
     reason: str = "",
