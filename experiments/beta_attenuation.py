@@ -18,11 +18,11 @@ def design(variance: float, censored: float, beta: float, n: int) -> sl.Design:
 
 
 def cox_limit(design: sl.Design) -> float:
-    return sl.limit(design, partial(cox, ties="breslow"), points=2**13).params["x"]
+    return sl.limit(design, partial(cox, ties="breslow")).params["x"]
 
 
 def weibull_limit(design: sl.Design) -> float:
-    return sl.limit(design, weibull, points=2**13).params["x"]
+    return sl.limit(design, weibull).params["x"]
 
 
 def figure(fig: Figure, run: sl.Run) -> None:

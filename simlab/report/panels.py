@@ -117,11 +117,17 @@ def _draw_curves(
         ax.plot(*zip(*sorted(reference), strict=True), **TRUTH)
     for each in series:
         rows = each.rows.sort_values(along)
+        x, (lower, upper) = rows[along].to_numpy(), interval(rows, measure)
         if each.theory:
-            ax.plot(*zip(*sorted(each.theory), strict=True), color=color(each.index), **THEORY)
+            fine, curve = np.transpose(sorted(each.theory))
+            ax.plot(fine, curve, color=color(each.index), **THEORY)
+            # Between the cells the band bends with the curve, where a straight one would suggest a misfit.
+            ends = [curve + np.interp(fine, x, end - np.interp(x, fine, curve)) for end in (lower, upper)]
+            ax.fill_between(fine, ends[0], ends[1], color=color(each.index), **BAND)
+            _draw_points(ax, x, rows[measure], lower, upper, each.index, each.label)
         else:  # dotted, since a solid line means theory
-            ax.plot(rows[along], rows[measure], ":", color=color(each.index), linewidth=1.2)
-        draw_simulated(ax, rows[along], rows[measure], *interval(rows, measure), each.index, each.label)
+            ax.plot(x, rows[measure], ":", color=color(each.index), linewidth=1.2)
+            draw_simulated(ax, x, rows[measure], lower, upper, each.index, each.label)
 
 
 def _draw_groups(

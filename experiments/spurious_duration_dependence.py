@@ -1,0 +1,157 @@
+"""Every individual's hazard is flat, yet the hazard that one observes falls, because the frail leave first."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy import stats
+
+import simlab as sl
+
+SHAPE = "baseline.shape"
+QUARTERS = {"Most robust": "#DCE9F5", "Second": "#A6C8E4", "Third": "#5B9BC9", "Most frail": "#1B5687"}
+weibull = partial(sl.fit_ph, baseline="weibull")
+mph = partial(sl.fit_mph, baseline="weibull", frailty="gamma")
+
+
+def design(variance: float, follow_up: float, beta: float, n: int) -> sl.Design:
+    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": beta}, frailty=sl.GammaFrailty(variance))
+    return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorAt(follow_up))
+
+
+def cohort(cell: Mapping[str, Any], n: int) -> sl.Design:
+    """People who all have x = 0, and so differ by their frailty alone."""
+    return replace(design(**cell), n=n, covariates={"x": 0.0})
+
+
+def frailties(variance: float, count: int) -> np.ndarray:
+    """Evenly spaced quantiles, from the most robust person to the most frail."""
+    return sl.GammaFrailty(variance).quantile((np.arange(count) + 0.5) / count)
+
+
+def who_is_left(ax: Axes, cell: Mapping[str, Any]) -> None:
+    times, frailty = np.linspace(0, cell["follow_up"], 100), frailties(cell["variance"], 400)
+    left = np.exp(-np.outer(frailty - frailty[0], times)).reshape(4, -1, len(times)).sum(axis=1)
+    ax.stackplot(times, left / left.sum(axis=0), labels=QUARTERS, colors=QUARTERS.values())
+    ax.set(xlabel="Duration t", ylabel="Share of those still in the spell", xlim=times[[0, -1]], ylim=(0, 1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1.0))
+    ax.legend(title="Quarter of the cohort", title_fontsize="small", loc="lower right", reverse=True)
+
+
+def hazards(ax: Axes, people: sl.Design, spells: sl.Spells, end: float) -> None:
+    """A few people's own hazards, the exact population hazard, and its estimate from these spells."""
+    own = people.model.frailty.quantile([0.125, 0.375, 0.625, 0.875])
+    ax.hlines(own, 0, end, label="Individuals", **sl.style.TRUTH | {"linewidth": 1})
+    times, color = np.linspace(0, end, 200), sl.style.color(0)
+    ax.plot(times, people.model.hazard(times), color=color, label="Population, exact")
+    if spells.exits >= 20:
+        times = np.linspace(0.02, 0.98, 17) * spells.time.max()
+        estimate, lower, upper = sl.smoothed_hazard(spells, bandwidth=times[-1] / 10).interval(times)
+        ax.plot(times, estimate, "o", color=color, markersize=5, label=f"{len(spells):,} spells")
+        ax.fill_between(times, lower, upper, color=color, **sl.style.BAND)
+    ax.set(xlabel="Duration t", ylabel="Hazard at x = 0", xlim=(0, end), ylim=(0, 2.2))
+    ax.grid(False)
+    ax.legend(loc=(0.35, 0.6))
+
+
+def figure(fig: Figure, run: sl.Run) -> None:
+    fig.set_size_inches(12, 4.8)
+    left, middle, right = fig.subplots(1, 3)
+    cell = run.cell()
+    who_is_left(left, cell)
+    left.set_title(f"Who is left (θ = {cell['variance']:g})")
+    people = cohort(cell, 20_000)
+    hazards(middle, people, people.simulate(run.seed), cell["follow_up"])
+    middle.set_title(f"Hazards (θ = {cell['variance']:g})")
+    run.plot_estimates(right, along="variance", smooth=True)
+    right.set_title("What a fit finds")
+
+
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
+    """A cohort thinning out: each dot is a person, placed at their own hazard and the time when they leave."""
+    left, right = fig.subplots(1, 2)
+    people, now, end = cohort(cell, cell["n"]), cell["follow_up"], max(cell["follow_up"], 5.0)
+    spells = people.reveal(0)
+    frailty, leaves = spells.column("frailty")[:400], spells.column("uncensored_time")[:400]
+    for chosen, color, label in (
+        (leaves <= now, "0.75", "Gone"),
+        (leaves > now, sl.style.color(0), "Still there"),
+    ):
+        at = np.minimum(leaves[chosen], 1.02 * end)
+        left.plot(at, frailty[chosen], "o", color=color, markersize=4, label=f"{label}: {chosen.mean():.0%}")
+    times = np.linspace(0, now, 100)
+    left.plot(times, people.model.hazard(times), color=sl.style.color(1), label="Mean of those still there")
+    left.axvline(now, color="0.3", linewidth=1)
+    left.set(
+        title="Who has left", xlabel="Time of exit", ylabel="Own hazard V", xlim=(0, 1.05 * end), ylim=(0, 4)
+    )
+    left.legend(loc="upper right")
+    hazards(right, people, spells, end)
+    right.set_title("The hazard one observes")
+
+
+def with_frailty(variance: float) -> bool:
+    return variance >= 0.25
+
+
+experiment = sl.Experiment(
+    title="Every individual hazard is flat, yet the observed hazard falls",
+    question="Does a falling hazard show that leaving gets harder with time?",
+    model=r"h(t \mid x, V) = V e^{x\beta} \qquad h(t \mid x) = \frac{e^{x\beta}}{1 + \theta t e^{x\beta}}",
+    prediction="Nobody's chance of leaving ever changes, but people differ. Will the exit rate rise, fall or stay?",
+    order=60,
+    settings={
+        "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
+        "follow_up": sl.Setting("Follow the cohort until", 5.0, low=0.2, high=5.0, step=0.2),
+        "beta": sl.Setting("True β", 1.0, low=0.0, high=2.0, step=0.1),
+        "n": sl.Setting("Sample size", 1000, low=100, high=5000, step=100),
+    },
+    grid={"variance": [0, 0.25, 0.5, 1, 1.5, 2]},
+    presets={
+        "Everyone alike": {"variance": 0},
+        "Very unequal": {"variance": 3},
+        "Early days": {"follow_up": 0.6},
+    },
+    design=design,
+    estimators={"Weibull": weibull, "MPH": mph},
+    focus=SHAPE,
+    labels={SHAPE: "Weibull shape (1 is a flat hazard)", "frailty.variance": "Estimate of θ"},
+    limits={"Weibull": lambda design: sl.limit(design, weibull)},
+    figure=figure,
+    view=view,
+    claims=[
+        sl.claim("With frailty, a Weibull fit finds a falling hazard", "Weibull", SHAPE, with_frailty).biased(
+            "below"
+        ),
+        sl.claim("Its interval misses the flat hazard", "Weibull", SHAPE, with_frailty).undercovers(),
+        sl.claim("Without frailty it finds a flat hazard", "Weibull", SHAPE, {"variance": 0}).unbiased(0.02),
+        sl.claim("MPH finds the flat hazard", "MPH", SHAPE).unbiased(within=0.03),
+        sl.claim("MPH recovers the frailty variance", "MPH", "frailty.variance").unbiased(within=0.05),
+    ],
+    lesson=r"""
+        Each person leaves at a constant rate, but the rates differ by an unobserved frailty $V$, here gamma
+        with mean 1 and variance $\theta$. The frail leave first, so those who remain are ever more robust.
+        The observed hazard is the average among those who remain, and at $x = 0$ it falls at the rate
+
+        $$\frac{d}{dt} E[V \mid T > t] = -\text{Var}(V \mid T > t),$$
+
+        whatever the distribution of $V$. A Weibull fit reads this sorting as duration dependence and reports a
+        shape below 1. The two stories call for different policies: if long spells do harm, help should come
+        early; if people merely differ, it should be aimed at the slow leavers.
+
+        The mixed proportional hazard (MPH) fit tells them apart. Sorting is faster among people with a high
+        $x$, whereas true duration dependence is the same for all. That rests on proportional hazards, which
+        is an assumption.
+        """,
+    exercises=[
+        r"Half of a cohort has hazard 0.5 and half has 1.5. Find the observed hazard at $t = 0$, 1 and $\infty$.",
+        r"Derive $h(t \mid x)$ from the Laplace transform $E[e^{-sV}] = (1 + \theta s)^{-1/\theta}$.",
+        "Run the experiment with `--set beta=0`. What identifies MPH now, and what happens to its precision?",
+        "Can frailty of this kind ever make a flat hazard look as if it rises?",
+    ],
+)
