@@ -61,8 +61,8 @@ def draw_totals(ax: Axes, sample: sl.Spells) -> None:
     complements = sum(1 - sl.kaplan_meier(sample, exit=cause)(t) for cause in sample.causes)
     ax.step(t, proper, t, complements, where="post")
     ax.axhline(1, color="0.4", lw=1)
-    ax.text(END, 1.02, "Everybody", ha="right", color="0.3")
-    ax.set(xlim=(0, END), ylim=(0, 2), xlabel="Duration", ylabel="Share that has left, summed over causes")
+    ax.text(END, 1.04, "Everybody", ha="right", color="0.3")
+    ax.set(xlim=(0, END), ylim=(0, 2), xlabel="Duration", ylabel="Share that has left")
     ax.set_title("Both causes added up")
 
 

@@ -89,7 +89,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     spread = 1.96 * rows["empirical_se"]
     reach = rows["bandwidth"], rows["mean"] - spread, rows["mean"] + spread
     hazard.vlines(*reach, sl.style.color(0), lw=9, alpha=0.25, label="Mean ± 1.96 SD of the estimates")
-    hazard.set_title("Noise against bias, in all samples")
+    hazard.set_title("Noise and bias, in all samples")
+    hazard.plot([], [], label="Truth", **sl.style.TRUTH)
+    hazard.plot([], [], label="Theory", color=sl.style.color(0))
     hazard.legend()
     run.plot_estimates(survival, "bandwidth", "survival")
     survival.set_title("Life tables against Kaplan-Meier")

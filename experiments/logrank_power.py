@@ -88,7 +88,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     for ax in axes[:, 1:].flat:
         ax.set_ylabel("")
     axes[0, 0].legend(loc="lower left", ncols=2, columnspacing=1, handlelength=1)
-    axes[1, 0].legend(loc="upper left", title="Lines: theory")
+    axes[1, 0].legend(loc="upper left", title="Solid lines: theory")
 
 
 def under(wanted: str) -> Callable[[str, float], bool]:
@@ -96,7 +96,7 @@ def under(wanted: str) -> Callable[[str, float], bool]:
 
 
 experiment = sl.Experiment(
-    title="The log-rank test is best for proportional hazards, and blind when they cross",
+    title="The log-rank test is best for proportional hazards, and can miss crossing ones",
     question="Which test finds a difference between two groups?",
     model=r"U = \sum_u w_u \left(d_{1u} - d_u \frac{n_{1u}}{n_u}\right) \qquad U^2 / \text{Var}\,U \sim \chi^2_1",
     prediction="One group leaves faster at first and slower later. Will the log-rank test notice?",

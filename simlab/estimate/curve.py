@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 from simlab.capacity import check_capacity
-from simlab.data.values import spelling
 from simlab.data.spells import Spells
+from simlab.data.values import spelling
 from simlab.errors import InputError
 from simlab.estimate.fit import Printable
 from simlab.estimate.grouping import group_by
@@ -72,7 +72,7 @@ class Curve(Printable):
     @property
     def start(self) -> float:
         """When the first spell comes under observation."""
-        return 0.0 if self.spells.entry is None else float(self.spells.entry.min())
+        return first_entry(self.spells)
 
     @property
     def end(self) -> float:
@@ -217,6 +217,11 @@ def for_each_group(spells: Spells, by: str | None, estimate: Callable[[Spells], 
         for inner, curve in part.items()  # type: ignore[union-attr]
     }
     return Curves((groups.name, *first.names), flat, groups.spells.notes)
+
+
+def first_entry(spells: Spells) -> float:
+    """When observation starts."""
+    return 0.0 if spells.entry is None else float(spells.entry.min())
 
 
 def number_at_risk(spells: Spells, times: ArrayLike) -> Any:

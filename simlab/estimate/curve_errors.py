@@ -17,7 +17,7 @@ from simlab.estimate.risk_sets import RiskSets
 
 def by_line(sets: RiskSets, values: np.ndarray) -> np.ndarray:
     """Give each line the value at its exit time, or at the latest one before it; 0 if there is none."""
-    return np.append(values, 0.0)[sets.slot]
+    return np.concatenate([values, [0.0]])[sets.slot]
 
 
 def clustered_variance(sets: RiskSets, cluster: np.ndarray, jump: np.ndarray) -> float:

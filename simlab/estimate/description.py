@@ -6,16 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from simlab.data.spells import Spells
 from simlab.errors import InputError
-from simlab.estimate.curve import Curves, brief, count_spells
+from simlab.estimate.curve import Curves, brief, count_spells, first_entry
 from simlab.estimate.fit import Printable, Test
 from simlab.estimate.grouping import group_by
 from simlab.estimate.incidence import cumulative_incidence
 from simlab.estimate.kaplan_meier import SurvivalCurve, kaplan_meier
+from simlab.estimate.life_table import even_edges
 from simlab.estimate.logrank import Weighting, logrank_test, weighting_name
 from simlab.estimate.nelson_aalen import nelson_aalen
 from simlab.estimate.ranksum import has_ranks, ranksum_test
@@ -44,16 +46,16 @@ def describe(
     if spells.strata is not None and by in (None, spells.roles["strata"]):
         by, spells = spells.roles["strata"], replace(spells, strata=None)
     pooled = replace(spells, strata=None)
-    survival = kaplan_meier(pooled, by=by)
+    survival, hazard = kaplan_meier(pooled, by=by), smoothed_hazard(pooled, by=by, bandwidth=bandwidth)
     tests, notes = ((), ()) if by is None else _tests(spells, by, weightings)
     return Description(
         spells if by is None else group_by(spells, by).spells,
         survival,
         nelson_aalen(pooled, by=by),
-        smoothed_hazard(pooled, by=by, bandwidth=bandwidth),
+        hazard,
         cumulative_incidence(pooled, by=by) if spells.causes else None,
         tests,
-        (*survival.notes, *_notes_by_group(survival), *notes),
+        (*survival.notes, *_notes_by_group(survival), *notes, _bandwidths(hazard)),
     )
 
 
@@ -82,6 +84,11 @@ class Description(Printable):
             rows = [_side_by_side(*(each[label] for each in curves), times=times) for label in self.survival]
             return self.survival.gather(rows)
         return _side_by_side(*curves, times=times)
+
+    def round_times(self) -> np.ndarray:
+        """A few round times within the data, at which to list the curves."""
+        times = even_edges(self.spells, most=10)
+        return times[(times > first_entry(self.spells)) & (times <= self.spells.time.max())]
 
     def tables(self, times: ArrayLike | None = None) -> Mapping[str, pd.DataFrame]:
         """Every table by name, with the curves at these times or at every exit time."""
@@ -143,6 +150,14 @@ def _tests(
         tests.append(ranksum_test(spells, by=by))
     notes = dict.fromkeys(note for test in tests for note in test.notes if note not in groups.spells.notes)
     return tuple(tests), tuple(notes)
+
+
+def _bandwidths(hazard: Any) -> str:
+    widths = dict.fromkeys(f"{each:.4g}" for each in np.ravel(hazard.bandwidth))
+    listed = ", ".join(
+        widths if len(widths) == 1 else (f"{b:.4g} ({key})" for key, b in hazard.bandwidth.items())
+    )
+    return f"Bandwidth of the smoothed hazard: {listed}."
 
 
 def _notes_by_group(survival: Any) -> list[str]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simlab.capacity import check_capacity
-from simlab.data.values import spelling
 from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
+from simlab.data.values import spelling
 from simlab.errors import InputError
 
 _OBVIOUS = 12  # a covariate with more values than this is a measurement rather than a grouping

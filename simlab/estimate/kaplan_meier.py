@@ -119,9 +119,11 @@ class SurvivalCurve(StepCurve):
 def product_limit(exits: np.ndarray, at_risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """∏ (1 - d/n), and 1 / (n - d), from which its variance is built; the latter is 0 where all leave."""
     stayers = at_risk - exits
-    some_stay = stayers > 1e-13 * at_risk  # fractional weights need not cancel exactly
-    per_stayer = some_stay / np.where(some_stay, stayers, 1.0)
-    return (stayers * some_stay / at_risk).cumprod(), per_stayer
+    all_leave = stayers <= 1e-13 * at_risk  # fractional weights need not cancel exactly
+    stayers[all_leave] = 0.0
+    survival = (stayers / at_risk).cumprod()
+    stayers[all_leave] = np.inf
+    return survival, 1 / stayers
 
 
 def log_log_limits(survival: np.ndarray, se: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:

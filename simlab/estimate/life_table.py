@@ -27,6 +27,7 @@ from simlab.estimate.curve import (
     brief,
     count_spells,
     critical_value,
+    first_entry,
     for_each_group,
     log_limits,
     observation_notes,
@@ -47,7 +48,7 @@ def life_table(
     method: str = "actuarial",
     **roles: Any,
 ) -> LifeTable | Curves:
-    """A life table on intervals of one `width`, or between `edges`; by default ten to twenty round ones.
+    """A life table on intervals of one `width`, or between `edges`; by default up to twenty round ones.
 
     There is one table for each group of the column `by` and each stratum. It ends where the data do.
 
@@ -61,19 +62,20 @@ def life_table(
     spells.refuse("life_table", "cluster")
     if width is not None and edges is not None:
         raise InputError("Give the intervals by width= or by edges=, not both.")
-    bounds = _even_edges(spells, width) if edges is None else np.array(edges, dtype=float)
-    if bounds.ndim != 1 or len(bounds) < 2 or not (0 <= bounds[0] and (np.diff(bounds) > 0).all()):
+    bounds = even_edges(spells, width) if edges is None else np.array(edges, dtype=float)
+    if bounds.ndim != 1 or len(bounds) < 2 or not (bounds[0] >= 0 and (np.diff(bounds) > 0).all()):
         raise InputError("The edges must be two or more increasing times from 0 on, such as [0, 6, 12, 24].")
     if not np.isfinite(bounds[-1]):
         raise InputError("The last edge must be finite, since a hazard needs the width of its interval.")
     return for_each_group(spells, by, lambda group: _life_table(group, bounds, method))
 
 
-def _even_edges(spells: Spells, width: float | None) -> np.ndarray:
-    start, end = 0.0 if spells.entry is None else spells.entry.min(), spells.time.max()
+def even_edges(spells: Spells, width: float | None = None, most: int = 20) -> np.ndarray:
+    """Multiples of `width` that span the spells; without one, of a round width that needs at `most` so many."""
+    start, end = first_entry(spells), spells.time.max()
     if width is None:
-        round_widths = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((end - start) / 20))
-        width = float(round_widths[round_widths.searchsorted((end - start) / 20)])
+        round_widths = np.array([1, 2, 5, 10, 20]) * 10 ** np.floor(np.log10((end - start) / most))
+        width = float(round_widths[round_widths.searchsorted((end - start) / most)])
     check_positive(width=width)
     check_capacity("grid cells", (end - start) / width, "Choose wider intervals.")
     edges = width * np.arange(start // width, end // width + 3)
@@ -87,7 +89,7 @@ def _even_edges(spells: Spells, width: float | None) -> np.ndarray:
 
 
 def _life_table(spells: Spells, edges: np.ndarray, method: str) -> LifeTable:
-    start = 0.0 if spells.entry is None else spells.entry.min()
+    start = first_entry(spells)
     first, last = edges.searchsorted([start, spells.time.max()], "right")
     edges = edges[max(first - 1, 0) : last + 1]
     if len(edges) < 2:

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from simlab.compiled import kernel
 from simlab.data.spells import Spells
 from simlab.errors import check_positive
-from simlab.estimate.curve import Curve, Curves, for_each_group
+from simlab.estimate.curve import Curve, Curves, first_entry, for_each_group
 from simlab.estimate.curve_errors import by_line, clustered_variance
 from simlab.estimate.risk_sets import RiskSets, risk_sets
 
@@ -68,7 +68,7 @@ class _Steps:
     @classmethod
     def of(cls, spells: Spells) -> _Steps:
         sets, end = risk_sets(spells), spells.time.max()
-        start = 0.0 if spells.entry is None else spells.entry.min()
+        start = first_entry(spells)
         resolution = np.diff(sets.time, prepend=start).min() if len(sets.time) > 1 else 0.0
         # With times in whole months, the step at month k stands for k ± 1/2, so the steps cover 1/2 onward.
         return cls(sets, sets.at_risk(), start + resolution / 2, end + resolution / 2, resolution)
