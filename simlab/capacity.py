@@ -4,6 +4,8 @@ from simlab.errors import InputError
 
 LIMITS = {
     "rows": 50_000_000,
+    "columns": 100_000,
+    "bytes in a file": 4_000_000_000,
     "factor levels": 1_000,
     "parameters": 2_000,
     "covariate values": 1_000_000_000,  # rows times columns: 8 GB

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from simlab.capacity import check_capacity
-from simlab.data.columns import Columns, column, count_rows, find, is_frame, matches, stored  # noqa: F401
+from simlab.data.columns import Columns, count_rows, find, is_frame, matches, stored
 from simlab.data.values import as_numbers
 from simlab.errors import InputError
 
@@ -118,9 +118,3 @@ def check_names(names: tuple[str, ...]) -> tuple[str, ...]:
             raise InputError(f"The covariate {name!r} has the name of another parameter. Rename its column.")
         seen.add(name)
     return names
-
-
-def code_covariates(columns: Columns, formula: str, rows: int) -> tuple[np.ndarray, None]:
-    from simlab.data.observations import computed_column
-
-    return computed_column(columns, formula)[:, None], None

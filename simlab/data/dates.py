@@ -63,6 +63,8 @@ def as_dates(columns: Columns, names: Mapping[str, str], dayfirst: bool | None) 
         name: _Dates(columns, name) for name in names.values() if stored(columns, name).dtype.kind != "M"
     }
     if dayfirst is None:
+        for each in texts.values():
+            each.check_one_form()
         dayfirst = _day_comes_first(list(texts.values()))
     return {
         role: texts[name].parse(dayfirst) if name in texts else _in_utc(stored(columns, name))
@@ -85,6 +87,12 @@ class _Dates:
             stored(self.columns, self.name),
         )
         reject(self.columns, rows, f"Column {self.name!r} {problem}", remedy, values)
+
+    def check_one_form(self) -> None:
+        """A spreadsheet set to the other order converts the dates it can, swapped, and leaves the rest."""
+        if self.text.str.match(r"\d{4}-").any():
+            remedy = "A spreadsheet may have swapped day and month in the others. Write all dates alike."
+            self.reject(~np.isnan(self.first), "has dates in two forms, the second", remedy)
 
     def parse(self, dayfirst: bool) -> np.ndarray:
         month, order = (self.second, "day") if dayfirst else (self.first, "month")

@@ -1,0 +1,159 @@
+"""The cells of a file, by the library for its format. Each frame is indexed by row number in the file."""
+
+import csv
+import io
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simlab.capacity import check_capacity
+from simlab.data.cells import MISSING, TextRules, needs_its_text
+from simlab.data.columns import FILE_ROW, reject
+from simlab.data.layout import TOP_ROWS, find_header
+from simlab.errors import InputError, check_choice
+
+# Other code pages cannot be told from cp1252 by the few words in a table of numbers, so they are stated.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+SEPARATORS = [",", ";", "\t", "|"]
+
+
+def read_delimited(
+    path: Path,
+    rules: TextRules,
+    separator: str | None,
+    encoding: str | None,
+    header: int | None,
+    last: int | None,
+) -> tuple[pd.DataFrame, TextRules]:
+    """The cells of a CSV or TSV file, and the rules for its numbers."""
+    data = _decoded(path, encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").encode()
+    check_capacity("rows", data.count(b"\n") - TOP_ROWS)
+    separator = _separator(data, separator)
+    rules = replace(rules, usual_decimal="." if separator == "," else None)
+    try:
+        lines = csv.reader(map(bytes.decode, io.BytesIO(data)), delimiter=separator, skipinitialspace=True)
+        top = list(islice(lines, TOP_ROWS + (header or 0)))
+        header = find_header(top, header, last, path)
+        width = max(map(len, top[header - 1 :]))
+        check_capacity("columns", width)
+        layout = {
+            "sep": separator,
+            "skiprows": header,
+            "nrows": last and last - header,
+            "names": range(width),
+        }
+        cells = _parse(data, rules, layout)
+    except (csv.Error, pd.errors.ParserError) as error:
+        reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
+        raise InputError(f"Cannot read {path}: {reason}. Look for a stray quote or separator.") from None
+    cells.index = pd.Index(range(header + 1, header + 1 + len(cells)), name=FILE_ROW)
+    names = top[header - 1]
+    remedy = "Give every column a name, and quote any value that holds the separator."
+    reject(cells, cells.iloc[:, len(names) :].notna().any(axis=1), "There are more values than names", remedy)
+    return cells.iloc[:, : len(names)].set_axis(names, axis=1), rules
+
+
+def _decoded(path: Path, encoding: str | None) -> str:
+    import chardet
+
+    data = path.read_bytes()
+    encoding = (
+        encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    )
+    if encoding is None:
+        raise InputError(f"{path} is not a text file. Name a workbook .xlsx and a Stata file .dta.")
+    try:
+        return data.decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        remedy = "Save it as UTF-8, or state its encoding: encoding= in read_table, --encoding on the command line."
+        raise InputError(f"Cannot read {path} as text: {error}. {remedy}") from None
+
+
+def _separator(data: bytes, stated: str | None) -> str:
+    if stated is not None:
+        stated = "\t" if stated in ("tab", r"\t") else stated
+        if len(stated.encode()) != 1 or stated in '"\r\n':
+            raise InputError(f"A separator is one character, such as ';', or the word tab, not {stated!r}.")
+        return stated
+    from clevercsv import Detector
+
+    sample = b"".join(islice(io.BytesIO(data), TOP_ROWS))[:100_000].decode(errors="ignore")
+    dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample.strip() else None
+    return dialect.delimiter if dialect and dialect.delimiter in SEPARATORS else ","
+
+
+def _parse(data: bytes, rules: TextRules, layout: dict[str, Any]) -> pd.DataFrame:
+    """Plain numbers are parsed at once, which is fast. Columns that need a closer look come as text."""
+    options = layout | {
+        "header": None,
+        "skip_blank_lines": False,
+        "skipinitialspace": True,
+        "low_memory": False,
+    }
+    options |= {"keep_default_na": False, "na_values": [""] if rules.as_text else MISSING}
+    kind = object if rules.as_text else None
+    cells = pd.read_csv(io.BytesIO(data), dtype=kind, float_precision="round_trip", **options)
+    if doubtful := [j for j, values in cells.items() if needs_its_text(values, rules)]:
+        cells[doubtful] = pd.read_csv(io.BytesIO(data), dtype=dict.fromkeys(doubtful, object), **options)[
+            doubtful
+        ]
+    return cells
+
+
+def read_sheet(path: Path, sheet: str | None, header: int | None, last: int | None) -> pd.DataFrame:
+    """The cells of one sheet of a workbook: the first that holds a table, unless one is named."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if sheet is not None:
+            check_choice("sheet", sheet, book.sheet_names)
+        shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        names = [sheet] if sheet else shown or book.sheet_names
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot read {path} as a workbook: {error}. Save it again as .xlsx or CSV."
+        ) from None
+    chosen = next(filter(_holds_a_table, sheets), sheets[0])
+    rows = chosen.to_python(skip_empty_area=False, nrows=last)
+    header = find_header(rows[:TOP_ROWS] if header is None else rows, header, last, path)
+    index = range(header + 1, len(rows) + 1)
+    return pd.DataFrame(rows[header:], index=index, columns=rows[header - 1], dtype=object)
+
+
+def _holds_a_table(sheet: Any) -> bool:
+    """A sheet of notes has one column, or no numbers."""
+    rows = sheet.to_python(nrows=TOP_ROWS)
+    return sheet.width > 1 and sum(any(not isinstance(cell, str) for cell in row) for row in rows) > 1
+
+
+def read_stata(path: Path, encoding: str | None, with_labels: bool) -> pd.DataFrame:
+    """The cells of a .dta file, with its value labels in `attrs`."""
+    import pyreadstat
+
+    try:
+        check_capacity(
+            "rows", pyreadstat.read_dta(path, metadataonly=True, encoding=encoding)[1].number_rows or 0
+        )
+        cells, about = pyreadstat.read_dta(path, encoding=encoding, dates_as_pandas_datetime=True)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} as a Stata file: {error}.") from None
+    cells.index += 1
+    if with_labels:
+        cells.attrs["value labels"] = {
+            name: _label_numbers(labels) for name, labels in about.variable_value_labels.items()
+        }
+    return cells
+
+
+def _label_numbers(labels: dict[Any, str]) -> dict[str, float]:
+    """The number behind each label. A label that two numbers share is kept apart by its number."""
+    numbered = sorted((number, label) for number, label in labels.items() if not isinstance(number, str))
+    shared = pd.Series([label for _, label in numbered], dtype=object).duplicated(keep=False)
+    pairs = zip(numbered, shared, strict=True)
+    return {f"{label} ({number})" if twice else label: float(number) for (number, label), twice in pairs}

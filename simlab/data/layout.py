@@ -1,0 +1,79 @@
+"""Where the table lies in a file that people have typed in: below a title, among empty rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median_high
+from typing import Any
+
+import pandas as pd
+
+from simlab.data.cells import TextRules, clean_text, is_number, typed_columns
+from simlab.data.columns import row_name
+from simlab.data.values import spelling
+from simlab.errors import InputError
+
+TOP_ROWS = 100  # the header is looked for among these
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totaal", "totale")
+
+
+def find_header(rows: Sequence[Sequence[Any]], stated: int | None, last: int | None, path: Path) -> int:
+    """The number of the row of names: the first row of words that is as wide as the data below it.
+
+    >>> find_header([["Spells, 2020"], [], ["weeks", "exit"], ["3", "1"]], None, None, Path("a.csv"))
+    3
+    """
+    filled = {
+        number: [j for j, cell in enumerate(row) if str(cell).strip()] for number, row in enumerate(rows, 1)
+    }
+    filled = {number: places for number, places in filled.items() if places}
+    if not filled:
+        raise InputError(f"{path} is empty.")
+    header = _first_row_of_names(rows, filled) if stated is None else stated
+    if header not in filled:
+        raise InputError(f"Row {header} of {path} holds no names. Rows count from 1, as in a spreadsheet.")
+    if last is not None and last <= header:
+        raise InputError(f"The last row must come after the names, which are in row {header}.")
+    return header
+
+
+def _first_row_of_names(rows: Sequence[Sequence[Any]], filled: dict[int, list[int]]) -> int:
+    data = list(filled.values())[len(filled) // 2 :]
+    width, left = median_high(map(len, data)), min(places[0] for places in data)
+
+    def likeness(number: int) -> tuple[bool, int]:
+        places = filled[number]
+        has_words = not all(is_number(rows[number - 1][j]) for j in places)
+        unnamed_index = places[0] == left + 1  # R and pandas write row labels under no name
+        return has_words, min(len(places) + unnamed_index, width)
+
+    return max(filled, key=likeness)
+
+
+def tidy(cells: pd.DataFrame, rules: TextRules, typed_by_hand: bool) -> pd.DataFrame:
+    """The table with clean names and typed columns, and without empty rows or empty, unnamed columns."""
+    labels = cells.attrs.pop("value labels", {})
+    names = [" ".join(clean_text(spelling(name)).split()) for name in cells.columns]
+    table = typed_columns(cells.set_axis(names, axis=1), rules, labels)
+    used = [j for j, name in enumerate(names) if name or table.iloc[:, j].notna().any()]
+    table = table.iloc[:, used].set_axis([names[j] or f"column {j + 1}" for j in used], axis=1)
+    if typed_by_hand and not rules.as_text:
+        _refuse_totals(table)
+    if labels:
+        table.attrs["value labels"] = labels
+    return table
+
+
+def _refuse_totals(table: pd.DataFrame) -> None:
+    """A row of totals would pass for one very long spell."""
+    for _, values in table.select_dtypes(exclude="number").items():
+        for position in range(max(len(table) - 5, 2), len(table)):
+            cell = values.iloc[position]
+            if (
+                isinstance(cell, str)
+                and cell.casefold().rstrip(":") in TOTALS
+                and (values == cell).sum() == 1
+            ):
+                raise InputError(
+                    f"The word {cell!r} in {row_name(table, position)} marks a row of totals. Delete the row, or "
+                    "state where the data end: last_row= in read_table, --last-row on the command line."
+                )
