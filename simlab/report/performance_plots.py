@@ -36,7 +36,7 @@ def plot_performance(
 ) -> Axes:
     """A measure against one setting, with Monte Carlo bands: a line for each estimator and other setting."""
     results = _one_parameter(results, parameter, measure)
-    summary, varying = results.summary(), _varying(results)
+    summary, varying = results.summary(), results.varying
     if along is None and not results.settings:
         raise InputError("This study has no settings to draw along. Use plot_lollipop.")
     along = along or (varying or results.settings)[0]
@@ -75,7 +75,7 @@ def plot_lollipop(
 ) -> Axes:
     """A stick from the ideal value to the measure for each cell and estimator, with its 95% interval."""
     results = _one_parameter(results, parameter, measure)
-    summary, varying = results.summary(), _varying(results)
+    summary, varying = results.summary(), results.varying
     _check_size(len(summary), MOST_LINES, "sticks")
     ax = ax or _figure(None, 8, 1.4 + 0.22 * (len(summary) + len(results.cells))).add_subplot()
     step = len(results.estimators) + 1
@@ -100,7 +100,7 @@ def plot_nested_loop(
 ) -> Axes:
     """A whole factorial study in one picture: the cells side by side, above steps for their settings."""
     results = _one_parameter(results, parameter, measure)
-    summary, varying = results.summary(), _varying(results)
+    summary, varying = results.summary(), results.varying
     levels = {name: list(dict.fromkeys(cell.labels[name] for cell in results.cells)) for name in varying}
     codes = np.array([[levels[name].index(cell.labels[name]) for cell in results.cells] for name in varying])
     order = np.lexsort(codes[::-1]) if varying else np.zeros(1, int)
@@ -138,7 +138,7 @@ def plot_zip(results: Results, parameter: str | None = None, figure: Figure | No
     """
     results = _one_parameter(results, parameter, "coverage")
     estimates = results.estimates.dropna(subset=["lower", "upper", "truth"])
-    names, varying = list(estimates["estimator"].unique()), _varying(results)
+    names, varying = list(estimates["estimator"].unique()), results.varying
     _check_size(len(results.cells) * len(names), MOST_PANELS, "panels")
     figure = _figure(figure, 1.2 + 3 * len(names), 1.2 + 2.3 * len(results.cells))
     axes = figure.subplots(len(results.cells), len(names), squeeze=False, sharex="row", sharey=True)
@@ -172,7 +172,7 @@ def plot_sampling_distribution(
         estimates = estimates[np.isfinite(estimates["estimate"])]
         drawn = _by_estimator(results, estimates)
         draw_histograms(ax, [(Series(name, i, each), each["estimate"].to_numpy()) for i, name, each in drawn])
-        ax.set_title(_cell_name(cell, _varying(results)), fontsize=11)
+        ax.set_title(_cell_name(cell, results.varying), fontsize=11)
         keys |= {handle.get_label(): handle for handle in ax.get_legend_handles_labels()[0]}
     truth = [Line2D([], [], label="Truth", **TRUTH)] if results.estimates["truth"].notna().any() else []
     figure.legend(handles=[*keys.values(), *truth], loc="outside upper right", ncols=min(len(keys) + 1, 5))
@@ -232,10 +232,6 @@ def _by_estimator(results: Results, frame: pd.DataFrame) -> Iterator[tuple[int, 
 def _cell_numbers(results: Results, summary: pd.DataFrame) -> np.ndarray:
     numbers = {cell.key: number for number, cell in enumerate(results.cells)}
     return np.array([numbers[results.cell_of(row).key] for row in summary.to_dict("records")])
-
-
-def _varying(results: Results) -> list[str]:
-    return [name for name in results.settings if len({cell.labels[name] for cell in results.cells}) > 1]
 
 
 def _cell_name(cell: Cell, settings: Sequence[str]) -> str:

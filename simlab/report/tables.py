@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simlab.errors import InputError, check_choice
@@ -34,6 +35,7 @@ OWN_COLUMNS = {
         "sd",
     ),
     *(
+        "limit",
         "relative_precision",
         "critical_p",
         "adjusted_power",
@@ -240,8 +242,10 @@ def _entry(record: Any, name: str) -> Entry:
     quoted = as_text(number) if name == "published" else ""  # a paper's figure stays as it was printed
     if pd.isna(error):
         return Entry(quoted or _plain(number))
-    printed = quoted and len(f"{error:.10g}") < 10  # a computed error has endless digits
-    return Entry(quoted or rounded(number, error), as_text(error) if printed else rounded(error, error))
+    if quoted and len(as_text(error)) < 10:  # printed too, since a computed error has endless digits
+        decimals = max(len(np.format_float_positional(each).partition(".")[2]) for each in (number, error))
+        return Entry(f"{number:.{decimals}f}", f"{error:.{decimals}f}")
+    return Entry(quoted or rounded(number, error), rounded(error, error))
 
 
 def _plain(number: float) -> str:

@@ -118,7 +118,10 @@ class claim:
             chosen = results.select([*rivals, other], self.parameter, self.where)
             pairs = {_line_key(chosen, pair): pair for pair in chosen.compare(other).to_dict("records")}
             for line in _lines(chosen.select(rivals), measure="mean"):
-                pair, alone = pairs.get(_line_key(chosen, line), {}), _evidence(chosen, line, "mean", *bounds)
+                pair, alone = (
+                    pairs.get(_line_key(chosen, line), {}),
+                    _evidence(results, line, "mean", *bounds),
+                )
                 value, error = (pair.get(f"{measure}_difference{end}", nan) for end in ("", "_mcse"))
                 count = pair.get("replications", 0)
                 failures = line["replications"] + line["failures"] - count
@@ -198,7 +201,7 @@ class claim:
 
         def evidence(results: Results) -> Iterator[Evidence]:
             check_choice("setting", along, results.settings)
-            others = [name for name in results.settings if name != along]
+            others = [name for name in results.varying if name != along]
 
             def change(start: Line, end: Line) -> Evidence:
                 first, last = (_evidence(results, line, measure, *bounds) for line in (start, end))
@@ -246,5 +249,5 @@ def _evidence(results: Results, line: Line, measure: str, low: float, high: floa
     figure = line[measure], line[f"{measure}_mcse"]
     if measure in RATES:  # no rate lies beyond these ends, so a range that reaches them is open there
         low, high = (-inf if low <= 0 and high < 1 else low), (inf if high >= 1 and low > 0 else high)
-    place = str(results.cell_of(line))
+    place = describe({name: line[name] for name in results.varying})
     return Evidence(subject_of(measure, line), place, *figure, low, high, count, failures, measure in RATES)

@@ -44,6 +44,11 @@ class Results:
         """The names of the columns that tell the cells apart."""
         return list(self.failures.columns[:-3])
 
+    @cached_property
+    def varying(self) -> list[str]:
+        """The settings that are not the same in every cell."""
+        return [name for name in self.settings if len({cell.labels[name] for cell in self.cells}) > 1]
+
     def summary(self, log: bool | Names = False) -> pd.DataFrame:
         """Every performance measure with its MCSE, for each cell, estimator and parameter.
 

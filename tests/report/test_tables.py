@@ -32,8 +32,8 @@ def test_a_figure_is_rounded_to_its_error(value, error, shown):
 
 
 def test_a_published_figure_is_quoted_as_printed():
-    frame = pd.DataFrame({"published": [-0.0011], "published_mcse": [0.0025]})
-    assert str(sl.table(frame).rows[0][0]) == "-0.0011 (0.0025)"
+    frame = pd.DataFrame({"published": [-0.0011, 0.943], "published_mcse": [0.0025, 0.0073]})
+    assert [str(row[0]) for row in sl.table(frame).rows] == ["-0.0011 (0.0025)", "0.9430 (0.0073)"]
 
 
 def test_estimators_across_with_failures_shown_unasked():

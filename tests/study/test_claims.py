@@ -92,6 +92,11 @@ def test_the_sentence_takes_its_numbers_from_the_results(results):
     )
 
 
+def test_the_sentence_names_only_the_settings_that_vary():
+    results = toy({"mu": [1], "n": [10, 40]}, shrunk=shrunk).run(100)
+    assert ") at n = 40; claimed" in of(where={"n": 40}).biased("below").judge(results).sentence
+
+
 def test_a_trend_fails_on_a_clear_step_the_wrong_way():
     noise = np.random.default_rng(0).normal(0, 0.1, 150)
     frame = pd.DataFrame({"k": np.repeat([1, 2, 3], 50), "estimate": np.repeat([0, 2, 1], 50) + noise})
