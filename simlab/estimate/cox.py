@@ -15,9 +15,9 @@ from scipy.special import chdtrc
 from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
+from simlab.estimate.cox_frailty import add_gamma_frailty
 from simlab.estimate.cox_model import CoxModel
 from simlab.estimate.fit import Fit, Test
-from simlab.estimate.gram import group_sums
 from simlab.estimate.newton import Optimum, maximize
 from simlab.estimate.partial_likelihood import TIES, Derivatives, PartialLikelihood
 from simlab.estimate.sandwich import sandwich
@@ -41,28 +41,18 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     n = len(spells.time) if spells.weights is None else float(spells.weights.sum())
     spells = cox_spells(spells, "fit_cox")
     cox = solve_cox(spells, ties)
-    likelihood, optimum = cox.likelihood, cox.optimum
-    covariance, notes, details = optimum.covariance, spells.notes + cox.notes, cox.details(spells, ties)
-    method = f"Cox proportional hazards, {ties.capitalize()} ties"
-    if frailty is not None:
-        from simlab.estimate.cox_frailty import add_gamma_frailty
-
-        check_choice("Cox frailty", frailty, ("gamma",))
-        return add_gamma_frailty(spells, n, cox, method, notes, details)
-    if spells.cluster is not None and optimum.converged and cox.names:
-        clusters = details["clusters"] = int(spells.cluster.max()) + 1
-        details["robust"] = True
-        details["model_covariance"] = likelihood.unit * covariance * likelihood.unit[:, None]
-        scores = group_sums(likelihood.score_residuals(), spells.cluster[likelihood.sets.row], clusters)
-        covariance = sandwich(covariance, scores, np.arange(clusters))
-        notes += (f"Standard errors are robust to dependence within {clusters:,} clusters.",)
-    beta = optimum.theta * likelihood.unit
-    return Fit(
-        method,
+    likelihood, beta, covariance = cox.likelihood, cox.beta, cox.optimum.covariance
+    notes, details = spells.notes + cox.notes, cox.details(spells, ties)
+    if spells.cluster is not None and frailty is None and cox.optimum.converged and cox.names:
+        covariance = sandwich(covariance, likelihood.score_residuals(), spells.cluster[likelihood.sets.row])
+        details |= {"robust": True, "clusters": int(spells.cluster.max()) + 1}
+        notes += (f"Standard errors are robust to dependence within {details['clusters']:,} clusters.",)
+    fit = Fit(
+        f"Cox proportional hazards, {ties.capitalize()} ties",
         cox.names,
         beta,
         likelihood.unit * covariance * likelihood.unit[:, None],
-        optimum.loglik,
+        cox.optimum.loglik,
         n,
         spells.exits,
         cox.reason,
@@ -72,6 +62,10 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
         model=CoxModel(spells, cox.names, beta),
         coding=spells.coding,
     )
+    if frailty is None:
+        return fit
+    check_choice("Cox frailty", frailty, ("gamma",))
+    return add_gamma_frailty(fit, spells, likelihood)
 
 
 def cox_score_test(fit: Fit) -> Test:
@@ -101,6 +95,11 @@ class CoxSolution(NamedTuple):
     names: tuple[str, ...]  # the covariates that are identified
     null: Derivatives  # at β = 0
     notes: tuple[str, ...]
+
+    @property
+    def beta(self) -> np.ndarray:
+        """The coefficients in the covariates' own units."""
+        return self.optimum.theta * self.likelihood.unit
 
     @property
     def reason(self) -> str:

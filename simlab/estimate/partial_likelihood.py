@@ -67,33 +67,45 @@ class PartialLikelihood:
 
     def information(self, g: np.ndarray) -> np.ndarray:
         """The information with the term of exit time k multiplied by g[k]."""
-        g, expected = np.append(g, 0.0), np.empty_like(self.expected)
-        self._integrate(self.by_time * g, expected)
-        mean_weights = self.mean_weights * np.concatenate([g, g[self.tied]])
+        expected, mean_weights = (
+            self._expected(g),
+            self.mean_weights * np.concatenate([g, [0.0], g[self.tied]]),
+        )
         return gram(self.z, expected, self.z, True) - gram(self.means, mean_weights, self.means, True)
 
-    def response(self, values: np.ndarray) -> np.ndarray:
+    def response(self, values: np.ndarray, g: np.ndarray | None = None) -> np.ndarray:
         """How fast each line's expected exits change as the index moves along `values` (variables, lines).
 
-        That is r_i Σ_k (value_i - the risk set's mean value at k) hazard_k, over the times when i is at risk.
+        That is r_i Σ_k g_k hazard_k (value_i - the risk set's mean value), over the times when i is at risk.
         """
-        means = np.empty((len(values), self.means.shape[1]))
+        means, changes = np.empty((len(values), self.means.shape[1])), np.empty_like(values)
         self._average(values, means)
-        by_time, tied, times = np.empty_like(self.by_time), self.tied, self.by_time.shape[1]
-        share, v1, spread = self.by_tie
-        total, of_means = self.by_time[0], np.empty_like(values)
-        by_time[2] = 0.0
-        for mean, out in zip(means, of_means, strict=True):
-            by_time[1, :-1] = self.sets.exits * mean[: times - 1] / total[:-1]
+        total, tied, steps = self.by_time[0, :-1], self.tied, np.zeros(self.by_time.shape)
+        hazard = self.sets.exits / total
+        for mean, out in zip(means, changes, strict=True):
+            np.multiply(hazard, mean[: len(total)], out=steps[1, :-1])
             if len(tied):
-                by_time[2, tied] = (v1 * mean[tied] + spread * mean[times:]) / total[tied]
-                by_time[1, tied] += share * by_time[2, tied]
-            self._integrate(by_time, out)
-        return values * self.expected - of_means
+                share, v1, spread = self.by_tie
+                steps[2, tied] = (v1 * mean[tied] + spread * mean[-len(tied) :]) / total[tied]
+                steps[1, tied] += share * steps[2, tied]
+            self._integrate(steps if g is None else steps * np.append(g, 0.0), out)
+        return values * self._expected(g) - changes
 
-    def score_residuals(self) -> np.ndarray:
-        """Each line's weighted part in the score, (covariates, lines), as in Lin and Wei (1989)."""
-        return self.sets.exit_weight * (self.z - self.means[:, self.sets.slot]) - self.response(self.z)
+    def schoenfeld_residuals(self) -> np.ndarray:
+        """Each exit's weight times its covariates less the mean of its risk set, (covariates, lines)."""
+        return self.sets.exit_weight * (self.z - self.means.take(self.sets.slot, axis=1))
+
+    def score_residuals(self, g: np.ndarray | None = None) -> np.ndarray:
+        """Each line's part in the score (Lin and Wei 1989), with exit time k's term multiplied by g[k]."""
+        factor = 1.0 if g is None else np.append(g, 0.0)[self.sets.slot]
+        return factor * self.schoenfeld_residuals() - self.response(self.z, g)
+
+    def _expected(self, g: np.ndarray | None) -> np.ndarray:
+        if g is None:
+            return self.expected
+        expected = np.empty_like(self.expected)
+        self._integrate(self.by_time * np.append(g, 0.0), expected)
+        return expected
 
     def _average(self, values: np.ndarray, means: np.ndarray) -> None:
         sets = self.sets
@@ -104,7 +116,7 @@ class PartialLikelihood:
 
     def _integrate(self, by_time: np.ndarray, out: np.ndarray) -> None:
         sets = self.sets
-        _expected(by_time, self.risk, sets.exit_weight, sets.slot, self.entry_slot, sets.time_bounds, out)
+        _expose(by_time, self.risk, sets.exit_weight, sets.slot, self.entry_slot, sets.time_bounds, out)
 
 
 @kernel
@@ -201,7 +213,7 @@ def _means(
 
 
 @kernel
-def _expected(
+def _expose(
     by_time: np.ndarray,
     risk: np.ndarray,
     exit_weight: np.ndarray,

@@ -54,3 +54,20 @@ def split_in_two(frame):
     first |= {"time": cut[long], "event": np.zeros(long.sum(), dtype=bool)}
     second = frame | {"entry": np.where(long, cut, frame["entry"])}
     return {name: np.concatenate([first[name], second[name]]) for name in frame}
+
+
+def clustered(rng, clusters, size, variance=0.0, beta=(0.5, 0.5, 0.5), follow_up=3.0, entry=0.0, width=0.0):
+    """Exponential spells with normal covariates and a shared gamma frailty; `width` rounds times up."""
+    n, cluster = clusters * size, np.arange(clusters).repeat(size)
+    x, start = rng.normal(size=(len(beta), n)), entry * rng.random(n)
+    frailty = rng.gamma(1 / variance, variance, clusters)[cluster] if variance else 1.0
+    length = rng.exponential(size=n) / frailty / np.exp(np.dot(beta, x))
+    time = start + np.minimum(length, follow_up)
+    covariates = {f"x{j + 1}": values for j, values in enumerate(x)}
+    frame = {"time": np.ceil(time / width) if width else time, "event": length < follow_up, "entry": start}
+    return spells_of(
+        frame | covariates | {"cluster": cluster},
+        list(covariates),
+        cluster="cluster",
+        entry="entry" if entry else None,
+    )
