@@ -73,23 +73,19 @@ def figure(fig: Figure, run: sl.Run) -> None:
 
 
 def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
-    """A cohort thinning out: each dot is a person, placed at their own hazard and the time when they leave."""
+    """A cohort thinning out: each person is a flat line at their own hazard, which stops when they leave."""
     left, right = fig.subplots(1, 2)
     people, now, end = cohort(cell, cell["n"]), cell["follow_up"], max(cell["follow_up"], 5.0)
-    spells = people.reveal(0)
-    frailty, leaves = spells.column("frailty")[:400], spells.column("uncensored_time")[:400]
-    for chosen, color, label in (
-        (leaves <= now, "0.75", "Gone"),
-        (leaves > now, sl.style.color(0), "Still there"),
-    ):
-        at = np.minimum(leaves[chosen], 1.02 * end)
-        left.plot(at, frailty[chosen], "o", color=color, markersize=4, label=f"{label}: {chosen.mean():.0%}")
+    spells = people.reveal(int(1e6 * abs(sample.x[0, 0])))  # new with each sample, yet no slider moves it
+    frailty, time, gone = spells.column("frailty")[:100], spells.time[:100], spells.event[:100]
+    for who, color, label in ((gone, "0.7", "Gone"), (~gone, sl.style.color(0), "Still there")):
+        left.hlines(frailty[who], 0, time[who], color, linewidth=0.8)
+        left.plot(time[who], frailty[who], "o", color=color, markersize=4, label=f"{label}: {who.sum()}")
     times = np.linspace(0, now, 100)
-    left.plot(times, people.model.hazard(times), color=sl.style.color(1), label="Mean of those still there")
-    left.axvline(now, color="0.3", linewidth=1)
-    left.set(
-        title="Who has left", xlabel="Time of exit", ylabel="Own hazard V", xlim=(0, 1.05 * end), ylim=(0, 4)
-    )
+    left.plot(times, people.model.hazard(times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean")
+    left.set(title="A cohort thins out", xlabel="Duration t", ylabel="Own hazard V")
+    left.set(xlim=(0, 1.02 * end), ylim=(0, 4))
+    left.grid(False)
     left.legend(loc="upper right")
     hazards(right, people, spells, end)
     right.set_title("The hazard one observes")

@@ -89,7 +89,7 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     """Spells on a calendar. They stay where they are, and the sampling date moves across them."""
     left, right = fig.subplots(1, 2, width_ratios=[3, 2])
     length = replace(design(**{**cell, "sampling": "flow"}), n=150).simulate(0).time
-    start, line, date = np.linspace(0, 10, 150), np.arange(150) * 17 % 50, cell["date"]
+    start, line, date = np.linspace(0, 10, 150), np.arange(150) % 50, cell["date"]
     caught = (start <= date) & (date < start + length) if cell["sampling"] == "stock" else start <= date
     left.hlines(line, start, start + length, "0.75", label=f"All: mean length {length.mean():.1f}")
     label = f"Sampled: mean length {length[caught].mean():.1f}" if caught.any() else "None sampled"

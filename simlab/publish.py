@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from simlab.report.pages import replacing, write_course, write_lesson
 from simlab.report.style import styled
@@ -20,11 +21,7 @@ def save_run(run: Run, out: str | PathLike[str] = "figures", command: str = "") 
     figure, tables = run.figure(), run.tables
     experiment, folder = run.experiment, Path(out) / run.experiment.name
     folder.mkdir(parents=True, exist_ok=True)
-    with styled():
-        for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with replacing(folder / f"{experiment.name}.{ending}") as draft:
-                figure.savefig(draft, metadata=metadata)
-            figure.set_layout_engine("none")  # the layout is found once
+    _write_figure(figure, folder)
     _write_tables(run, folder)
     write_lesson(
         folder,
@@ -41,6 +38,16 @@ def save_run(run: Run, out: str | PathLike[str] = "figures", command: str = "") 
     )
     write_course(folder.parent)
     return folder / f"{experiment.name}.png"
+
+
+def _write_figure(figure: Figure, folder: Path) -> None:
+    with styled():
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)  # or each file would find the same layout again
+        for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            with replacing(folder / f"{folder.name}.{ending}") as draft:
+                figure.savefig(draft, metadata=metadata)
 
 
 def _write_tables(run: Run, folder: Path) -> None:
