@@ -135,10 +135,8 @@ def cox(data: Data, proportionality: bool, hausman: bool, **options: Any) -> Fin
 def ph(data: Data, refine: bool, **options: Any) -> Findings:
     """Proportional hazards, with a parametric baseline."""
     spells = take_spells(data, options)
-    if refine and (options.pop("baseline", "piecewise") != "piecewise" or "likelihood" in options):
-        raise InputError(
-            "--refine fits a piecewise baseline, so it takes no other --baseline or --likelihood."
-        )
+    if refine and (options.pop("baseline", "piecewise") != "piecewise" or options):
+        raise InputError("--refine finds its own baseline, and takes no --baseline, --cuts or --likelihood.")
     return Findings((sl.refine_piecewise if refine else sl.fit_ph)(spells, **options), {})
 
 
@@ -236,6 +234,8 @@ def censored_regression(data: Data, partial_effects: bool, **options: Any) -> Fi
 )
 def counts(data: Data, overdispersion: bool, **options: Any) -> Findings:
     """Poisson and negative binomial regression."""
+    if overdispersion and "cluster" in data.roles:
+        raise InputError("--overdispersion tests independent counts, so it takes no --cluster.")
     findings = Findings(sl.fit_counts(data.frame, **data.roles, **options), {})
     if overdispersion and findings.fit.converged:
         mean_model = {name: options.get(name) for name in ("formula", "outcome")}

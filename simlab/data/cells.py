@@ -125,19 +125,14 @@ class _Text:
 
     def _borrowed_decimal(self, table: pd.DataFrame, file_marks: set[str]) -> str:
         """The decimal mark of a column such as 1.234, 5.678 whose own numbers do not tell."""
-        if len(file_marks) == 1:
+        if len(file_marks) == 1 and self.rules.usual_decimal in (None, *file_marks):
             return next(iter(file_marks))
         for mark in ".,":
             if mark != self.rules.usual_decimal or file_marks:
                 unclear = [k for k in self.fitting["."] & self.fitting[","] if mark in self.digits[k]]
                 problem = f"Column {self.name!r} could hold decimals or thousands"
-                reject(
-                    table,
-                    np.isin(self.codes, unclear),
-                    problem,
-                    STATE_DECIMAL,
-                    self._rows(self.cells, object),
-                )
+                shown = self._rows(self.cells, object)
+                reject(table, np.isin(self.codes, unclear), problem, STATE_DECIMAL, shown)
         return "."
 
     def _rows(self, by_code: list[Any], dtype: type) -> np.ndarray:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from simlab.capacity import check_capacity
 from simlab.data.cells import MISSING, TextRules, needs_its_text
-from simlab.data.columns import FILE_ROW, reject
-from simlab.data.layout import TOP_ROWS, find_header
+from simlab.data.columns import FILE_ROW
+from simlab.data.layout import TOP_ROWS, find_header, name_columns
 from simlab.errors import InputError, check_choice
 
 # Other code pages cannot be told from cp1252 by the few words in a table of numbers, so they are stated.
@@ -50,10 +50,7 @@ def read_delimited(
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise InputError(f"Cannot read {path}: {reason}. Look for a stray quote or separator.") from None
     cells.index = pd.Index(range(header + 1, header + 1 + len(cells)), name=FILE_ROW)
-    names = top[header - 1]
-    remedy = "Give every column a name, and quote any value that holds the separator."
-    reject(cells, cells.iloc[:, len(names) :].notna().any(axis=1), "There are more values than names", remedy)
-    return cells.iloc[:, : len(names)].set_axis(names, axis=1), rules
+    return name_columns(cells, top[header - 1]), rules
 
 
 def _decoded(path: Path, encoding: str | None) -> str:
@@ -68,7 +65,7 @@ def _decoded(path: Path, encoding: str | None) -> str:
     try:
         return data.decode(encoding)
     except (UnicodeError, LookupError) as error:
-        remedy = "Save it as UTF-8, or state its encoding: encoding= in read_table, --encoding on the command line."
+        remedy = "Save it as UTF-8, or state encoding= in read_table, --encoding on the command line."
         raise InputError(f"Cannot read {path} as text: {error}. {remedy}") from None
 
 

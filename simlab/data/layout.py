@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from simlab.data.cells import TextRules, clean_text, is_number, typed_columns
-from simlab.data.columns import row_name
+from simlab.data.columns import reject, row_name
 from simlab.data.values import spelling
 from simlab.errors import InputError
 
@@ -43,10 +43,28 @@ def _first_row_of_names(rows: Sequence[Sequence[Any]], filled: dict[int, list[in
     def likeness(number: int) -> tuple[bool, int]:
         places = filled[number]
         has_words = not all(is_number(rows[number - 1][j]) for j in places)
-        unnamed_index = places[0] == left + 1  # R and pandas write row labels under no name
-        return has_words, min(len(places) + unnamed_index, width)
+        # R and pandas write row labels under an empty name, or under none.
+        unnamed = places[0] == left + 1 or (len(places) > 1 and _heads_numbers(rows[number - 1 : number + 1]))
+        return has_words, min(len(places) + unnamed, width)
 
     return max(filled, key=likeness)
+
+
+def _heads_numbers(pair: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row of words is followed at once by a longer row with numbers."""
+    return len(pair[0]) < len(pair[-1]) and not any(map(is_number, pair[0])) and any(map(is_number, pair[-1]))
+
+
+def name_columns(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The cells under their names. A value beyond the last name means that its row is out of line."""
+    beyond, first = cells.iloc[:, len(names) :].notna().any(axis=1), cells.iloc[:, 0]
+    if cells.shape[1] == len(names) + 1 and beyond.mean() > 0.5 and len(names) > 1:
+        counted = first.tolist() == list(range(1, len(first) + 1))
+        if counted or (first.dtype.kind == "O" and first.is_unique):  # the row labels of R's write.table
+            return cells.set_axis(["", *names], axis=1)
+    remedy = "Give every column a name, and quote any value that holds the separator."
+    reject(cells, beyond, "There are more values than names", remedy)
+    return cells.iloc[:, : len(names)].set_axis(names, axis=1)
 
 
 def tidy(cells: pd.DataFrame, rules: TextRules, typed_by_hand: bool) -> pd.DataFrame:
@@ -74,6 +92,6 @@ def _refuse_totals(table: pd.DataFrame) -> None:
                 and (values == cell).sum() == 1
             ):
                 raise InputError(
-                    f"The word {cell!r} in {row_name(table, position)} marks a row of totals. Delete the row, or "
+                    f"The word {cell!r} in {row_name(table, position)} marks totals. Delete the row, or "
                     "state where the data end: last_row= in read_table, --last-row on the command line."
                 )
