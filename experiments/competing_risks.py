@@ -1,5 +1,6 @@
 """One minus Kaplan-Meier is not the share that leaves by a cause when other causes compete."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def one_minus_kaplan_meier(spells: sl.Spells) -> dict[str, Any]:
     return {"incidence": (1 - estimate, 1 - upper, 1 - lower)}
 
 
-def draw_sample(ax: Axes, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def draw_sample(ax: Axes, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     t, settings = np.linspace(0, END, 301), (cell["rival"], cell["variance"])
     sl.plot(sl.cumulative_incidence(sample)["job"], ax, label="Aalen-Johansen")
     complement = 1 - sl.kaplan_meier(sample, exit="job")(t)
@@ -66,7 +67,7 @@ def draw_totals(ax: Axes, sample: sl.Spells) -> None:
     ax.set_title("Both causes added up")
 
 
-def view(fig: Figure, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     left, right = fig.subplots(1, 2)
     draw_sample(left, sample, cell)
     draw_totals(right, sample)
@@ -115,10 +116,10 @@ experiment = sl.Experiment(
         sl.claim("Its intervals cover at about 95%", "Aalen-Johansen").covers(),
     ],
     lesson=r"""
-        Kaplan-Meier assumes that a censored spell goes on, unseen, and may still end in a job. That is right
-        for somebody who drops out of the survey, and wrong for somebody whose spell has ended in another way.
-        Censoring the withdrawals hands them jobs that they never get. Do it for each cause in turn, and the
-        shares add up to more than everybody.
+        Kaplan-Meier assumes that a censored spell goes on, unseen, and may still end in a job. That is
+        right for somebody who drops out of the survey, and wrong for somebody whose spell has ended in
+        another way. Censoring the withdrawals hands them jobs that they never get. Do it for each cause in
+        turn, and the shares add up to more than everybody.
 
         The cumulative incidence $F_k$ weights the hazard of cause $k$ by the chance $S$ of having escaped
         *all* causes so far. Aalen and Johansen's estimator of it needs no assumption on how the risks are

@@ -1,5 +1,6 @@
 """Ways to see a hazard's shape in a sample, and what each one's window costs in bias and in noise."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def draw_hazard(ax: Axes, sample: sl.Spells, shape: str, bandwidths: list[float]
     ax.set_title("Smoothed, in one sample")
 
 
-def view(fig: Figure, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     left, right = fig.subplots(1, 2)
     draw_cumulative(left, sample, cell["shape"])
     table = sl.life_table(sample, width=cell["bandwidth"])
@@ -143,20 +144,20 @@ experiment = sl.Experiment(
         ),
     ],
     lesson=r"""
-        In continuous time the raw hazard, exits $d$ over the number at risk $n$, is mostly noise. Its running
-        sum, the Nelson-Aalen curve, is not, and the hazard is that curve's slope: it bends upward while the
-        hazard rises, runs straight while it is constant, and bends over while it falls.
+        In continuous time the raw hazard, exits $d$ over the number at risk $n$, is mostly noise. Its
+        running sum, the Nelson-Aalen curve, is not, and the hazard is that curve's slope: it bends upward
+        while the hazard rises, runs straight while it is constant, and bends over while it falls.
 
         A kernel estimate measures the slope over a window of half-width $b$. Its variance is about
-        $0.6\,h(t) / (b\,n_t)$ and its bias about $b^2 h''(t) / 10$. A narrow window therefore shows bumps that
-        are not there, and a wide one cuts off the peaks that are. The band allows only for the noise.
+        $0.6\,h(t) / (b\,n_t)$ and its bias about $b^2 h''(t) / 10$. A narrow window therefore shows bumps
+        that are not there, and a wide one cuts off the peaks that are. The band allows only for the noise.
 
-        A life table pays for wide intervals too. The discrete-time table counts somebody who is censored in an
-        interval as at risk for all of it, which understates the hazard. The actuarial table counts half.
+        A life table pays for wide intervals too. The discrete-time table counts somebody who is censored in
+        an interval as at risk for all of it, which understates the hazard. The actuarial table counts half.
         Kaplan-Meier is the limit of both as the intervals shrink, and has nothing to tune.
         """,
     exercises=[
-        "Sketch the cumulative hazard for each of the four shapes, then check with `--set shape=rising` and so on.",
+        "Sketch the cumulative hazard of each shape, then check with `--set shape=rising` and so on.",
         "Why does a wide window cause no bias when the hazard is flat, or rises in a straight line?",
         r"Minimise variance plus squared bias, and show that the best $b$ shrinks like $n^{-1/5}$.",
     ],

@@ -1,6 +1,6 @@
 """Each rank test listens to its own part of the time axis, and crossing hazards can silence the log-rank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -63,7 +63,7 @@ def draw_hazards(ax: Axes, groups: TwoGroups) -> None:
     ax.set(xlabel="Duration", ylabel="True hazard", xlim=(0, 2), ylim=(0, 2.2))
 
 
-def view(fig: Figure, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     left, right = fig.subplots(1, 2)
     draw_hazards(left, design(**cell))
     left.legend(loc="lower left")
@@ -98,7 +98,8 @@ def under(wanted: str) -> Callable[[str, float], bool]:
 experiment = sl.Experiment(
     title="The log-rank test is best for proportional hazards, and can miss crossing ones",
     question="Which test finds a difference between two groups?",
-    model=r"U = \sum_u w_u \left(d_{1u} - d_u \frac{n_{1u}}{n_u}\right) \qquad U^2 / \text{Var}\,U \sim \chi^2_1",
+    model=r"U = \sum_u w_u \left(d_{1u} - d_u \frac{n_{1u}}{n_u}\right) "
+    r"\qquad U^2 / \text{Var}\,U \sim \chi^2_1",
     prediction="One group leaves faster at first and slower later. Will the log-rank test notice?",
     order=20,
     settings={
@@ -137,13 +138,13 @@ experiment = sl.Experiment(
     ],
     lesson=r"""
         At each exit time, compare the exits in one group with the number expected if the groups were alike,
-        and add up the differences with weights $w$. All these tests have the right size. They differ in what
-        they can hear: a test is most powerful when its weights follow the log hazard ratio over time.
+        and add up the differences with weights $w$. All these tests have the right size. They differ in
+        what they can hear: a test is most powerful when its weights follow the log hazard ratio over time.
 
-        The log-rank test weights all exits equally, which is best for proportional hazards. The rank-sum test
-        amounts to weighting by the share still at risk, so it listens early; Gehan's and Peto's weights carry
-        it over to censored data. Tarone and Ware's square root lies in between, and the late weights are
-        Fleming and Harrington's $1 - S$.
+        The log-rank test weights all exits equally, which is best for proportional hazards. The rank-sum
+        test amounts to weighting by the share still at risk, so it listens early; Gehan's and Peto's
+        weights carry it over to censored data. Tarone and Ware's square root lies in between, and the late
+        weights are Fleming and Harrington's $1 - S$.
 
         When the hazards cross, early excess exits cancel against late missing ones, and the log-rank test
         can miss a large difference altogether. So look at the curves. But choose the test beforehand:
@@ -152,6 +153,6 @@ experiment = sl.Experiment(
     exercises=[
         "Under crossing hazards, do the survivor functions cross at the same time as the hazards? Why not?",
         "With `--set pattern=crossing --set n=2000`, does a larger sample rescue the log-rank test?",
-        r"Show that with proportional hazards and $D$ exits, the log-rank $z$ has a mean near $\beta \sqrt{D} / 2$.",
+        r"With proportional hazards and $D$ exits, show that $z$ has a mean near $\beta \sqrt{D} / 2$.",
     ],
 )

@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 import simlab as sl
-from simlab.cli.data_options import Data, echo_json, spell_options
+from simlab.cli.data_options import Data, echo_json, given, spell_options
 from simlab.errors import InputError
 
 TITLES = {
-    "summary": "Durations (the limits and the interpolated value are the median's; - is not reached)",
+    "summary": "Durations (- where the survivor function does not fall that far)",
     "curves": "Kaplan-Meier with 95% limits, cumulative hazard and smoothed hazard",
     "incidence": "Cumulative incidence with 95% limits",
     "life_table": "Life table",
@@ -85,6 +85,8 @@ def describe(
     \b
     simlab describe recid --time durat --censored cens --by black
     """
+    from simlab.estimate.curve import all_notes
+
     if out is not None and out.suffix.lower() not in PICTURES:  # so it is never a file of data
         raise InputError(f"The figure's name must end in {', '.join(PICTURES)}, and --out is {out}.")
     if every and at:
@@ -93,10 +95,10 @@ def describe(
     description = sl.describe(spells, by=by, bandwidth=bandwidth, weightings=weightings)
     tables = dict(description.tables(None if every else at or description.round_times()))
     notes = list(description.notes)
-    if any(value is not None for value in life_table.values()):
-        life_table["method"] = life_table["method"] or "actuarial"
-        pooled = {} if by is None else {"strata": None}
-        tables["life_table"] = sl.life_table(spells, by=by, **life_table, **pooled).to_frame()
+    if given(life_table):
+        table = sl.life_table(spells.using(strata=None) if by else spells, by=by, **given(life_table))
+        tables["life_table"] = table.to_frame()
+        notes += [note for note in all_notes(table) if note not in notes]
     figure = None if no_figure else _save(sl.plot_description(description), out)
     if as_json:
         echo_json({**tables, "notes": notes, "figure": figure and str(figure)})

@@ -156,6 +156,9 @@ class Curves(Printable, Mapping[Any, Any]):
     curves: Mapping[Any, Any]
     notes: tuple[str, ...] = ()
 
+    def __call__(self, times: ArrayLike) -> Any:
+        return self.gather([curve(times) for curve in self.values()], times)
+
     def __getitem__(self, label: Any) -> Any:
         return self.curves[tuple(map(spelling, label)) if isinstance(label, tuple) else spelling(label)]
 
@@ -171,7 +174,12 @@ class Curves(Printable, Mapping[Any, Any]):
         found = [getattr(curve, name) for curve in self.values()]
         if not callable(found[0]):
             return self.gather(found)
-        return lambda *arguments, **options: self.gather([each(*arguments, **options) for each in found])
+
+        def for_all(*arguments: Any, **options: Any) -> Any:
+            times = arguments[0] if arguments else options.get("times")
+            return self.gather([method(*arguments, **options) for method in found], times)
+
+        return for_all
 
     def __str__(self) -> str:
         return "\n\n".join([*(f"{self.title(label)}\n{curve}" for label, curve in self.items()), *self.notes])
@@ -181,19 +189,18 @@ class Curves(Printable, Mapping[Any, Any]):
         parts = label if len(self.names) > 1 else (label,)
         return ", ".join(f"{name} = {part}" for name, part in zip(self.names, parts, strict=True))
 
-    def gather(self, results: list[Any]) -> Any:
+    def gather(self, results: list[Any], times: Any = None) -> Any:
         """One result for each curve, as a single frame or series under the labels."""
         import pandas as pd
 
         labels = pd.Index(list(self))
         labels.names = list(self.names)
         if isinstance(results[0], pd.DataFrame):
-            stacked = pd.concat(results, keys=list(self), names=list(self.names))
-            return stacked.reset_index(list(range(len(self.names))), allow_duplicates=True).reset_index(
-                drop=True
-            )
-        if isinstance(results[0], np.ndarray) and len({each.shape for each in results}) == 1:
-            return pd.DataFrame(np.column_stack(results), columns=labels)
+            names = [f"{name}_group" if name in results[0] else name for name in self.names]
+            stacked = pd.concat(results, keys=list(self), names=names)
+            return stacked.reset_index(list(range(len(names))), allow_duplicates=True).reset_index(drop=True)
+        if np.ndim(times) == 1 and isinstance(results[0], np.ndarray):
+            return pd.DataFrame(np.column_stack(results), pd.Index(times, name="time"), labels)
         return pd.Series(results, index=labels)
 
 
@@ -217,6 +224,12 @@ def for_each_group(spells: Spells, by: str | None, estimate: Callable[[Spells], 
         for inner, curve in part.items()  # type: ignore[union-attr]
     }
     return Curves((groups.name, *first.names), flat, groups.spells.notes)
+
+
+def all_notes(result: Any) -> list[str]:
+    """A result's notes, and those of each group under its label."""
+    groups = result.items() if isinstance(result, Curves) else ()
+    return [*result.notes, *(f"{result.title(key)}: {note}" for key, each in groups for note in each.notes)]
 
 
 def first_entry(spells: Spells) -> float:

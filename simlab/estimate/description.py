@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from simlab.data.spells import Spells
 from simlab.errors import InputError
-from simlab.estimate.curve import Curves, brief, count_spells, first_entry
+from simlab.estimate.curve import Curves, all_notes, brief, count_spells, first_entry
 from simlab.estimate.fit import Printable, Test
 from simlab.estimate.grouping import group_by
 from simlab.estimate.incidence import cumulative_incidence
@@ -48,6 +48,7 @@ def describe(
     pooled = replace(spells, strata=None)
     survival, hazard = kaplan_meier(pooled, by=by), smoothed_hazard(pooled, by=by, bandwidth=bandwidth)
     tests, notes = ((), ()) if by is None else _tests(spells, by, weightings)
+    smoothing = f"The smoothed hazard has bandwidth {np.max(hazard.bandwidth):.4g}."
     return Description(
         spells if by is None else group_by(spells, by).spells,
         survival,
@@ -55,7 +56,7 @@ def describe(
         hazard,
         cumulative_incidence(pooled, by=by) if spells.causes else None,
         tests,
-        (*survival.notes, *_notes_by_group(survival), *notes, _bandwidths(hazard)),
+        (*all_notes(survival), *notes, smoothing),
     )
 
 
@@ -81,9 +82,9 @@ class Description(Printable):
         """The curves side by side, at these times or at every exit time."""
         curves = self.survival, self.cumulative_hazard, self.hazard
         if isinstance(self.survival, Curves):
-            rows = [_side_by_side(*(each[label] for each in curves), times=times) for label in self.survival]
+            rows = [_side_by_side(times, *(each[label] for each in curves)) for label in self.survival]
             return self.survival.gather(rows)
-        return _side_by_side(*curves, times=times)
+        return _side_by_side(times, *curves)
 
     def round_times(self) -> np.ndarray:
         """A few round times within the data, at which to list the curves."""
@@ -118,12 +119,12 @@ def _summary(curve: SurvivalCurve) -> pd.DataFrame:
         "75%": quartiles["time"][2],
         "median_lower": quartiles["lower"][1],
         "median_upper": quartiles["upper"][1],
-        "interpolated": curve.quantile(0.5, interpolate=True),
+        "median_interpolated": curve.quantile(0.5, interpolate=True),
     }
     return pd.DataFrame([row], dtype=float)
 
 
-def _side_by_side(survival: Any, cumulative: Any, hazard: Any, times: ArrayLike | None) -> pd.DataFrame:
+def _side_by_side(times: ArrayLike | None, survival: Any, cumulative: Any, hazard: Any) -> pd.DataFrame:
     frame = survival.to_frame(times)
     at = frame["time"].to_numpy()
     if times is None:
@@ -138,7 +139,7 @@ def _side_by_side(survival: Any, cumulative: Any, hazard: Any, times: ArrayLike 
 def _tests(
     spells: Spells, by: str, weightings: tuple[Weighting, ...]
 ) -> tuple[tuple[Test, ...], tuple[str, ...]]:
-    """The tests that these data allow, and their notes. Groups that cannot be compared are still described."""
+    """The tests that these data allow, and their notes, which say so if there can be no test."""
     for weighting in weightings:
         weighting_name(weighting)
     groups = group_by(spells, by)
@@ -150,17 +151,3 @@ def _tests(
         tests.append(ranksum_test(spells, by=by))
     notes = dict.fromkeys(note for test in tests for note in test.notes if note not in groups.spells.notes)
     return tuple(tests), tuple(notes)
-
-
-def _bandwidths(hazard: Any) -> str:
-    widths = dict.fromkeys(f"{each:.4g}" for each in np.ravel(hazard.bandwidth))
-    listed = ", ".join(
-        widths if len(widths) == 1 else (f"{b:.4g} ({key})" for key, b in hazard.bandwidth.items())
-    )
-    return f"Bandwidth of the smoothed hazard: {listed}."
-
-
-def _notes_by_group(survival: Any) -> list[str]:
-    if not isinstance(survival, Curves):
-        return []
-    return [f"{survival.title(label)}: {note}" for label, curve in survival.items() for note in curve.notes]

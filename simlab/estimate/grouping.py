@@ -30,7 +30,7 @@ class Groups(NamedTuple):
 
 
 def group_by(spells: Spells, by: str) -> Groups:
-    """Group by a column, whose values become labels as text. Rows where it is missing are left out and counted.
+    """Group by a column, with its values as text labels. Rows where it is missing are left out and counted.
 
     Spells with `treated_at` can be grouped by "treated". Each then changes group when its treatment starts,
     so the wait for treatment is not credited to the treated.

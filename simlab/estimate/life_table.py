@@ -71,7 +71,7 @@ def life_table(
 
 
 def even_edges(spells: Spells, width: float | None = None, most: int = 20) -> np.ndarray:
-    """Multiples of `width` that span the spells; without one, of a round width that needs at `most` so many."""
+    """Multiples of `width` that span the spells; by default, about `most` or fewer round ones."""
     start, end = first_entry(spells), spells.time.max()
     if width is None:
         round_widths = np.array([1, 2, 5, 10, 20]) * 10 ** np.floor(np.log10((end - start) / most))
@@ -138,12 +138,13 @@ class LifeTable(Printable):
     effective: np.ndarray  # n'
 
     def survival(self, times: ArrayLike) -> Any:
-        """Survival, on straight lines between the edges; NaN outside the table."""
-        return np.interp(np.asarray(times, float), self.edges, self._survival()[0], np.nan, np.nan)
+        """Survival, on straight lines between the edges; NaN outside the table or the data."""
+        return np.interp(self._observed(times), self.edges, self._survival()[0], np.nan, np.nan)
 
     def hazard(self, times: ArrayLike) -> Any:
-        """The hazard per unit of time in the interval that holds each time; NaN outside the table."""
-        return np.pad(self._hazard()[0], 1, constant_values=np.nan)[self.edges.searchsorted(times, "right")]
+        """The hazard in the interval that holds each time; NaN outside the table or the data."""
+        interval = self.edges.searchsorted(self._observed(times), "right")
+        return np.pad(self._hazard()[0], 1, constant_values=np.nan)[interval]
 
     def hazard_interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The hazard in each interval, with limits that are symmetric on the log scale."""
@@ -166,6 +167,8 @@ class LifeTable(Printable):
         notes = [*self.spells.notes, *observation_notes(self.spells)]
         if self.spells.time.min() < self.edges[0]:
             notes.append(f"The table describes the spells that last until its first edge, {self.edges[0]:g}.")
+        if np.isnan(self._observed(self.edges[-1])):
+            notes.append(f"The last interval is observed only up to {self.spells.time.max():g}.")
         return (*notes, *emptied_early(self.edges[1:], self._survival()[0][1:], self.spells))
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
@@ -188,8 +191,13 @@ class LifeTable(Printable):
         table = self.to_frame().to_string(index=False, max_rows=100, float_format=brief)
         return "\n".join([f"Life table ({self.method}): {counts}", table, *self.notes])
 
+    def _observed(self, times: ArrayLike) -> np.ndarray:
+        """The times, with NaN past the last observation unless everybody has left."""
+        at = np.asarray(times, dtype=float)
+        return np.where(at > self.spells.time.max(), np.nan, at) if self._survival()[0][-1] else at
+
     def _survival(self) -> tuple[np.ndarray, np.ndarray]:
-        """Survival and its standard error at every edge. An interval with nobody at risk leaves both alone."""
+        """Survival and its standard error at every edge. With nobody at risk, neither changes."""
         at_risk = np.where(self.effective > 0, self.effective, 1.0)
         survival, per_stayer = product_limit(self.exits, at_risk)
         se = np.where(survival > 0, survival * np.sqrt(np.cumsum(self.exits / at_risk * per_stayer)), np.nan)

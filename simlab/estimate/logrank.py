@@ -68,8 +68,8 @@ def logrank_test(
     statistic, df = _quadratic_form((observed - expected)[:-1], variance)
     if df == 0:
         raise InputError(
-            f"The groups of {groups.name!r} cannot be compared: no exit singles out one of them while another "
-            "is at risk" + ("." if spells.strata is None else " in the same stratum.")
+            f"The groups of {groups.name!r} cannot be compared: no exit singles out one of them while "
+            "another is at risk" + ("." if spells.strata is None else " in the same stratum.")
         )
     details = {
         "observed": dict(zip(groups.labels, observed.tolist(), strict=True)),

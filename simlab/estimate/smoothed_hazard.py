@@ -10,7 +10,7 @@ interior α = 1 and β = 0. A corrected estimate can be negative, and is then re
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from simlab.estimate.curve_errors import by_line, clustered_variance
 from simlab.estimate.risk_sets import RiskSets, risk_sets
 
 _FEWEST_AT_RISK = 10  # with fewer, one exit moves the curve too much for it to be worth drawing
+_LEGENDRE = np.polynomial.legendre.leggauss(8)
 
 
 def smoothed_hazard(
@@ -37,6 +38,7 @@ def smoothed_hazard(
     """The kernel-smoothed hazard; one for each group of the column `by` and each stratum.
 
     `bandwidth` is half the window, in the unit of time; by default cross-validation chooses it.
+    Groups share the geometric mean of their choices, or their shapes would differ by the smoothing alone.
     `boundary=False` leaves out the correction at the ends, to show what it is for.
 
     >>> exponential = -np.log(np.linspace(0, 1, 2000)[1:-1])
@@ -52,7 +54,12 @@ def smoothed_hazard(
         steps = _Steps.of(group)
         return SmoothedHazard(group, steps, float(bandwidth or _cross_validate(group, steps)), boundary)
 
-    return for_each_group(spells, by, estimate)
+    result = for_each_group(spells, by, estimate)
+    if isinstance(result, Curves) and bandwidth is None:
+        exits = [curve.spells.exits + 1 for curve in result.values()]  # a group may have none
+        shared = float(np.exp(np.average(np.log(result.bandwidth), weights=exits)))
+        return replace(result, curves={key: replace(each, bandwidth=shared) for key, each in result.items()})
+    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +81,8 @@ class _Steps:
         return cls(sets, sets.at_risk(), start + resolution / 2, end + resolution / 2, resolution)
 
     def window(self, times: np.ndarray, bandwidth: float) -> np.ndarray:
-        """∫ z^p dz for p = 0 to 6, over the part of each time's window that the data cover."""
-        ends = np.clip((np.array([[self.low], [self.high]]) - times) / bandwidth, -1, 1)
-        powers = np.broadcast_to(ends, (7, *ends.shape)).cumprod(axis=0)
-        return (powers[:, 1] - powers[:, 0]) / np.arange(1, 8)[:, None]
+        """The two ends, in z, of the part of each time's window that the data cover."""
+        return np.clip((np.array([[self.low], [self.high]]) - times) / bandwidth, -1, 1)
 
     def sums(self, mass: np.ndarray, times: np.ndarray, bandwidth: float, degree: int) -> np.ndarray:
         """Σ z^p mass for p = 0 to `degree`, over the exit times in each time's window."""
@@ -133,44 +138,44 @@ class SmoothedHazard(Curve):
 
     def _variance(self, times: np.ndarray) -> np.ndarray:
         sets, at_risk = self.steps.sets, self.steps.at_risk
+        alpha, beta = self._correction(times)
         if self.spells.cluster is None:
-            variance = self._squared(
-                times, self.steps.sums(sets.exits / at_risk**2, times, self.bandwidth, 6)
-            )
-        else:
-            variance = np.empty(len(times))
-            for i, (time, alpha, beta) in enumerate(zip(times, *self._correction(times), strict=True)):
-                z = np.clip((sets.time - time) / self.bandwidth, -1, 1)
-                jump = (alpha + beta * z) * 0.75 * (1 - z**2) / (self.bandwidth * at_risk)
-                variance[i] = clustered_variance(sets, self.spells.cluster, by_line(sets, jump))
+            sums = self.steps.sums(sets.exits / at_risk**2, times, self.bandwidth, 6)
+            k = _times_kernel(_times_kernel(sums))
+            return (alpha**2 * k[0] + 2 * alpha * beta * k[1] + beta**2 * k[2]) / self.bandwidth**2
+        variance = np.empty(len(times))
+        for i, time in enumerate(times):
+            jump = self._weight((sets.time - time) / self.bandwidth, alpha[i], beta[i]) / at_risk
+            variance[i] = clustered_variance(sets, self.spells.cluster, by_line(sets, jump))
         return variance
 
     def _limits(self, times: np.ndarray, estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[Any, Any]:
         """Score limits, as for a Poisson count: a window without exits still has an upper limit above 0.
 
-        The variance is about c h, with c = ∫ K² / (b n). The limits solve (estimate - h)² = z² c h.
+        The variance is about c h, with c = ∫ weight² / n du. The limits solve (estimate - h)² = z² c h.
         """
-        at = times.ravel()
-        c = self._squared(at, self.steps.window(at, self.bandwidth)) * self.bandwidth / self._observed(at)
+        at, (nodes, masses) = times.ravel(), _LEGENDRE
+        low, high = self.steps.window(at, self.bandwidth)
+        points = low + (high - low) * (nodes[:, None] + 1) / 2
+        terms = self._weight(points, *self._correction(at)) ** 2 / self._observed(
+            at + self.bandwidth * points
+        )
+        c = masses @ np.nan_to_num(terms) * self.bandwidth * (high - low) / 2
         shift = z**2 * c.reshape(times.shape) / 2
-        reach = np.hypot(z * se, shift)
-        return np.maximum(estimate + shift - reach, 0), estimate + shift + reach
+        above = shift + np.hypot(z * se, shift)
+        return np.maximum(estimate - np.where(se == 0, 0, (z * se) ** 2 / above), 0), estimate + above
 
     def _correction(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """α and β such that (α + βz) K(z) has area 1 and mean 0 over the covered part of the window."""
         if not self.boundary or self.bandwidth <= self.steps.resolution:
             return np.ones(len(times)), np.zeros(len(times))
-        area, first, second = _times_kernel(self.steps.window(np.maximum(times, self.start), self.bandwidth))[
-            :3
-        ]
+        powers = np.broadcast_to(self.steps.window(times, self.bandwidth), (5, 2, len(times))).cumprod(axis=0)
+        area, first, second = _times_kernel((powers[:, 1] - powers[:, 0]) / np.arange(1, 6)[:, None])
         determinant = area * second - first**2
         return second / determinant, -first / determinant
 
-    def _squared(self, times: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        """From sums of z^p, the sum of the squared weights ((α + βz) K(z) / b)²."""
-        alpha, beta = self._correction(times)
-        k = _times_kernel(_times_kernel(sums))
-        return (alpha**2 * k[0] + 2 * alpha * beta * k[1] + beta**2 * k[2]) / self.bandwidth**2
+    def _weight(self, z: np.ndarray, alpha: np.ndarray, beta: np.ndarray) -> np.ndarray:
+        return (alpha + beta * z) * 0.75 * np.maximum(1 - z**2, 0) / self.bandwidth
 
     def _observed(self, times: np.ndarray) -> np.ndarray:
         """The number at risk, where those who enter first count at the start too; NaN for nobody."""

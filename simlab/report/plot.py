@@ -18,7 +18,8 @@ from simlab.report import style
 from simlab.report.style import BAND, TRUTH, literal, new_figure, styled
 
 MOST_BANDS = 4  # more would hide each other
-MOST_NAMED = 16  # in a legend or a table of numbers at risk
+MOST_INSIDE = 6  # a longer legend stands beside the axis
+MOST_NAMED = 32  # in a legend or a table of numbers at risk
 MOST_STEPS = 1500  # finer ones are smaller than a pixel
 LINESTYLES = ("-", "--", ":", "-.")
 
@@ -52,7 +53,10 @@ def plot_description(description: Description, time_label: str = "Duration") -> 
         "Smoothed hazard": description.hazard,
     } | ({} if description.incidence is None else {"Cumulative incidence": description.incidence})
     survival = _named(description.survival, None)
-    figure = new_figure(0.6 + 4.3 * len(panels), 4.6 + 0.2 * len(survival) * (len(survival) <= MOST_NAMED))
+    figure = new_figure(
+        0.6 + 4.3 * len(panels) + 1.5 * (len(panels) > 3),
+        4.6 + 0.2 * len(survival) * (len(survival) <= MOST_NAMED),
+    )
     axes = figure.subplots(1, len(panels), sharex=True)
     for ax, (title, curves) in zip(axes, panels.items(), strict=True):
         _draw_curves(ax, curves, at_risk=ax is axes[0]).set(title=title, xlabel=literal(time_label))
@@ -64,6 +68,9 @@ def plot_description(description: Description, time_label: str = "Duration") -> 
     for ax in axes[1:3]:
         if (legend := ax.get_legend()) is not None:
             legend.remove()
+    if (legend := axes[-1].get_legend()) is not None:  # groups times causes would cover the curves
+        legend.set_loc("upper left")
+        legend.set_bbox_to_anchor((1, 1))
     return figure
 
 
@@ -88,10 +95,9 @@ def _draw_curves(
     band = len(named) <= MOST_BANDS if band is None else band
     # Counting what is there already gives a second call on this axis new colours.
     taken = sum(line.get_gid() == "curve" for line in ax.lines)
-    colors = [color or style.color(taken + index) for index in range(len(named))]
-    for index, (name, curve) in enumerate(named):
-        look = {"color": colors[index], "label": literal(name) if name else None, "gid": "curve"}
-        look["linestyle"] = LINESTYLES[index // (1 if color else len(style.COLORS)) % len(LINESTYLES)]
+    looks = _looks(result, taken, color)
+    for (name, curve), own in zip(named, looks, strict=True):
+        look = own | {"label": literal(name) if name else None, "gid": "curve"}
         if isinstance(curve, LifeTable):
             _draw_life_table(ax, curve, show, level, band, look)
         else:
@@ -101,12 +107,25 @@ def _draw_curves(
     if len(named) <= MOST_NAMED:
         if named[0][0]:
             title = literal(", ".join(result.names)) if isinstance(result, Curves) else None
-            ax.legend(
-                title=title, loc="best" if len(named) <= 8 else "lower left", ncols=1 + (len(named) > 8)
-            )
+            beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + (len(named) > 12)}
+            ax.legend(title=title, **(beside if len(named) > MOST_INSIDE else {}))
         if at_risk:
-            _write_at_risk(ax, named, colors)
+            _write_at_risk(ax, named, [look["color"] for look in looks])
     return ax
+
+
+def _looks(result: Any, taken: int, color: Any) -> list[dict[str, Any]]:
+    """A colour for each group. Dashes tell apart its causes or strata, and groups that share a colour."""
+    count = len(result) if isinstance(result, Curves) else 1
+    pairs = [(k, k // (1 if color else len(style.COLORS))) for k in range(count)]
+    if isinstance(result, Curves) and len(result.names) > 1 and not color:
+        groups, rests = (list(dict.fromkeys(key[part] for key in result)) for part in (0, slice(1, None)))
+        if len(groups) <= len(style.COLORS) and len(rests) <= len(LINESTYLES):
+            pairs = [(groups.index(key[0]), rests.index(key[1:])) for key in result]
+    return [
+        {"color": color or style.color(taken + shade), "linestyle": LINESTYLES[dashes % len(LINESTYLES)]}
+        for shade, dashes in pairs
+    ]
 
 
 def _named(result: Any, label: str | None) -> list[tuple[str, Any]]:
@@ -121,9 +140,10 @@ def _named(result: Any, label: str | None) -> list[tuple[str, Any]]:
 def _draw_curve(ax: Axes, curve: Curve, level: float, band: bool, look: dict[str, Any]) -> None:
     stepped = isinstance(curve, StepCurve) and not isinstance(curve, RawHazard)
     times = _steps(curve) if stepped else curve.times
-    estimate, lower, upper = curve.interval(times, level) if band else (curve(times), None, None)
+    estimate, lower, upper = curve.interval(times, level) if band else 3 * [curve(times)]
     if isinstance(curve, RawHazard):
-        (line,) = ax.plot(times, estimate, **look | {"linestyle": "", "marker": "o", "markersize": 4})
+        look.update(linestyle="", marker="o", markersize=4)
+        (line,) = ax.plot(times, estimate, **look)
         if band:
             ax.vlines(times, lower, upper, look["color"], alpha=0.3, linewidth=1)
     else:
@@ -146,7 +166,7 @@ def _draw_life_table(
 ) -> None:
     frame, edges = table.to_frame(level), table.edges
     if show == "survival":
-        (line,) = ax.plot(edges, table.survival(edges), marker="o", markersize=4, **look)
+        (line,) = ax.plot(edges, [1, *frame["survival"]], marker="o", markersize=4, **look)
         if band:
             ax.fill_between(edges, [1, *frame["lower"]], [1, *frame["upper"]], color=look["color"], **BAND)
     else:
@@ -190,13 +210,13 @@ def _write_at_risk(ax: Axes, named: list[tuple[str, Any]], colors: list[Any]) ->
     rows: dict[int, tuple[str, Any, Any]] = {}
     for (name, curve), color in zip(named, colors, strict=True):
         shared = isinstance(curve, IncidenceCurve)  # all causes have one risk set
-        rows[id(curve.spells)] = (name.rpartition(", ")[0], curve, "0.2") if shared else (name, curve, color)
+        rows[id(curve.spells)] = (name.rpartition(", ")[0] if shared else name, curve, color)
     for line, (name, curve, color) in enumerate(rows.values(), start=int(len(rows) > 1)):
         if len(rows) > 1:
             write(literal(name if len(name) < 25 else name[:23] + "…"), low, line, ha="right", color=color)
         counts = number_at_risk(curve.spells, np.maximum(ticks, np.nextafter(0, 1)))  # at 0: just after it
         for tick, count in zip(ticks, counts, strict=True):
-            write(f"{count:,.0f}", tick, line, ha="center", color=color)
+            write(f"{count:,.0f}", tick, line, ha="center", color=color if len(rows) > 1 else "0.2")
 
 
 def _draw_fit(

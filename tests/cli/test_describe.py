@@ -9,7 +9,13 @@ from simlab.cli.main import main
 
 RECID = ["recid", "--time", "durat", "--censored", "cens"]
 OWN = ["spells.csv", "--time", "weeks"]
-TEXT = "weeks,left,why,pay,town\n1,1,job,$5^ to $9,a\n2,1,study,$5^ to $9,b\n3,0,censored,_low,a\n4,1,job,_low,b\n5,1,job,,a\n"
+TEXT = """weeks,left,why,pay,town
+1,1,job,$5^ to $9,a
+2,1,study,$5^ to $9,b
+3,0,censored,_low,a
+4,1,job,_low,b
+5,1,job,,a
+"""
 
 
 @pytest.fixture(autouse=True)

@@ -86,7 +86,7 @@ def test_one_cluster_gives_no_errors():
 @pytest.mark.parametrize("reps", [200, pytest.param(4000, marks=pytest.mark.validate)])
 @pytest.mark.parametrize("size", [1, 5])
 def test_intervals_cover_and_the_logrank_test_holds_its_size(reps, size):
-    """Two unit-exponential risks, with late entry, and dependence in clusters through a shared normal score."""
+    """Two unit-exponential risks, with late entry, and a normal score shared in each cluster."""
     from scipy.special import ndtr
 
     rng, n, hits = np.random.default_rng(size), 600, []

@@ -128,6 +128,11 @@ def test_groups_keep_their_labels_and_order():
     assert pickle.loads(pickle.dumps(curves))["high"].median == 4
 
 
+def test_a_group_column_never_hides_a_result_column():
+    frame = sl.kaplan_meier(plain([1, 2], survival=["a", "b"]), by="survival").to_frame()
+    assert (frame["survival_group"].tolist(), frame["survival"].tolist()) == (["a", "b"], [0, 0])
+
+
 def test_each_stratum_gets_its_curve():
     spells = plain([1, 2, 3, 4], strata=["y", "y", "z", "z"], arm=[0, 1, 0, 1])
     assert sl.kaplan_meier(spells).median.to_dict() == {"y": 1.5, "z": 3.5}

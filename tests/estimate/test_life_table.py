@@ -28,7 +28,7 @@ def test_singer_and_willett(method, median):
     reference = case("textbook_honking")
     edges, rows = reference.spec["cuts"], reference.values["grouped"]
     table = sl.life_table(reference.spells(), edges=edges, method=method)
-    reference.check(table.survival(edges[1:]), [row[f"survival_end_{method}"] for row in rows])
+    reference.check(table.to_frame()["survival"], [row[f"survival_end_{method}"] for row in rows])
     reference.check(table.hazard(edges[:-1]), [row[f"hazard_{method}"] for row in rows])
     reference.check(table.median, reference.values[median])
 
@@ -57,7 +57,8 @@ def test_decimal_times_fall_in_their_own_intervals():
 def test_the_table_ends_where_the_data_do():
     table = sl.life_table(plain([1, 3], [1, 0]), edges=[0, 2, 4, 6, 8])
     assert table.edges.tolist() == [0, 2, 4]
-    assert np.isnan([table.survival(5), table.hazard(5)]).all()
+    assert np.isnan([table.survival([3.5, 5]), table.hazard([3.5, 5])]).all()
+    assert "only up to 3" in str(table)
     assert sl.life_table(plain([1, 81])).edges.tolist() == list(range(0, 90, 5))
 
 

@@ -70,6 +70,13 @@ def test_the_automatic_bandwidth_follows_the_shape_and_does_nearly_as_well_as_th
     assert automatic < 1.5 * min(fixed) < min(fixed[0], fixed[-1])
 
 
+def test_groups_share_one_automatic_bandwidth():
+    time = quantiles(200)
+    alone = sl.smoothed_hazard(plain(time)).bandwidth
+    both = sl.smoothed_hazard(plain(np.append(time, 4 * time), arm=np.repeat([0, 1], 200)), by="arm")
+    assert_allclose(both.bandwidth, 2 * alone)
+
+
 def test_the_curve_is_listed_only_while_ten_are_at_risk():
     times = sl.smoothed_hazard(plain(np.arange(1.0, 101))).times
     assert (times[0], times[-1]) == (0, 91)

@@ -30,7 +30,7 @@ def test_every_line_is_its_curve(estimator, ax):
     for line, curve in zip(ax.lines, curves.values(), strict=True):
         assert_allclose(line.get_ydata(), curve(line.get_xdata()))
         assert line.get_xdata().max() <= curve.spells.time.max()
-    assert len({line.get_color() for line in ax.lines}) == len(curves)
+    assert len({(line.get_color(), line.get_linestyle()) for line in ax.lines}) == len(curves)
 
 
 def test_life_tables_show_survival_or_hazard_in_new_colours(ax):

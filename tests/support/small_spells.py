@@ -7,7 +7,7 @@ import simlab as sl
 
 
 def awkward_frame(seed, n=90):
-    """Tied times, late entries that tie with exits, weights, three groups, two strata, causes and clusters."""
+    """Tied times, late entries that tie with exits, weights, groups, strata, causes and clusters."""
     rng = np.random.default_rng(seed)
     entry = rng.integers(0, 6, n) * (rng.random(n) < 0.4)
     cause = rng.choice(3, n, p=[0.3, 0.4, 0.3])
