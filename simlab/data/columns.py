@@ -1,7 +1,7 @@
 """Finding a column of a table, and pointing at one of its rows in a message.
 
-A table is a pandas data frame, or a mapping from names to arrays. The mapping never touches pandas,
-which is why simulators use it.
+A table is a pandas data frame, or a mapping from names to arrays. A frame is turned into such a mapping
+at once, since asking pandas for a column takes longer than checking 500 values.
 """
 
 import sys
@@ -17,6 +17,33 @@ Columns = Any  # a data frame, or a mapping from column names to arrays
 FILE_ROW = "row of the file"  # the name of an index that holds row numbers as an editor shows them
 
 
+class FrameColumns(dict[Any, Any]):
+    """A data frame's columns as arrays, with its row labels and its `attrs`."""
+
+    def __init__(self, arrays: Any, index: Any, attrs: Any, shield: Any = None) -> None:
+        super().__init__(arrays)
+        self.index, self.attrs = index, attrs
+        self.shield = shield  # while this shallow copy lives, pandas 3 copies the arrays before any write
+
+    def copy(self) -> "FrameColumns":
+        return FrameColumns(self, self.index, self.attrs, self.shield)
+
+
+def as_arrays(columns: Columns) -> Columns:
+    """A table as a mapping of arrays. Nothing is copied."""
+    if not is_frame(columns):
+        return columns
+    names = columns.columns.tolist()
+    if len(set(names)) < len(names):  # as different spellings of one name, they are refused only if used
+        names = [name if names.count(name) == 1 else f"{name}{' ' * j} " for j, name in enumerate(names)]
+    # pandas' own iterator over arrays is ten times as fast as making a Series of each, but is not public.
+    quick = getattr(columns, "_iter_column_arrays", None)
+    arrays = quick() if quick else (values.values for _, values in columns.items())
+    copies_on_write = not sys.modules["pandas"].__version__.startswith("2.")
+    shield = columns.copy(deep=False) if copies_on_write else None
+    return FrameColumns(zip(names, arrays, strict=True), columns.index, dict(columns.attrs), shield)
+
+
 def is_frame(columns: Columns) -> bool:
     """Whether this is a pandas data frame, without importing pandas to find out."""
     pandas = sys.modules.get("pandas")
@@ -25,13 +52,13 @@ def is_frame(columns: Columns) -> bool:
 
 def count_rows(columns: Columns) -> int:
     """The number of rows of a table. Anything that is not a table, or is too large, is refused."""
-    if is_frame(columns):
-        lengths = {len(columns)}
-    elif isinstance(columns, dict | Mapping):
+    if isinstance(columns, (dict, Mapping)):
         try:
             lengths = set(map(len, columns.values()))
         except TypeError:
             raise InputError("Every column of the data must be an array or a list.") from None
+    elif is_frame(columns):
+        lengths = {len(columns)}
     else:
         raise InputError(
             f"The data must be a pandas data frame or a mapping of arrays, not {type(columns).__name__}. "
@@ -67,7 +94,7 @@ def find(columns: Columns, name: Any) -> Any:
     if not found:
         raise unknown("column", name, columns.keys())
     if len(found) > 1:
-        raise InputError(f"{name!r} could mean any of the columns {found}. Spell it exactly, or rename one.")
+        raise InputError(f"Several columns are called {name!r}, apart from letter case. Rename all but one.")
     return found[0]
 
 
@@ -75,10 +102,6 @@ def stored(columns: Columns, name: Any) -> Any:
     """A column as it is stored, with no copy: a numpy array, or a pandas array such as a categorical."""
     values = columns[name if type(name) is str and name in columns else find(columns, name)]
     if type(values) is not np.ndarray:
-        if is_frame(values):
-            raise InputError(f"Several columns are called {name!r}. Rename all but one of them.")
-        if hasattr(values, "array"):  # a Series
-            return values.values if isinstance(values.dtype, np.dtype) else values.array
         values = _from_sequence(values)
     if values.ndim != 1:
         raise InputError(f"Column {name!r} must have one value in each row, and its shape is {values.shape}.")
@@ -86,6 +109,8 @@ def stored(columns: Columns, name: Any) -> Any:
 
 
 def _from_sequence(values: Any) -> Any:
+    if hasattr(values, "array"):  # a Series
+        return values.values if isinstance(values.dtype, np.dtype) else values.array
     if hasattr(values, "isna"):  # a pandas array
         return values
     if np.ma.isMaskedArray(values):
@@ -100,29 +125,29 @@ def column(columns: Columns, name: Any) -> np.ndarray:
 
 
 def snapshot(columns: Columns, copies: Mapping[str, np.ndarray]) -> Columns:
-    """The table, safe from its owner's later changes. `copies` are float columns that were copied already."""
-    if is_frame(columns):
-        copies_on_write = int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
-        return columns.copy(deep=not copies_on_write)
+    """Arrays that are safe from their owner's later changes. `copies` are float columns copied already."""
+    if getattr(columns, "shield", None) is not None:
+        return columns
     kept = {}
     for name, values in columns.items():
         if type(values) is not np.ndarray:
-            kept[name] = stored(columns, name).copy()
+            kept[name] = _from_sequence(values).copy()
         else:
             kept[name] = copies[name] if name in copies and values.dtype == float else values.copy()
-    return kept
+    return FrameColumns(kept, columns.index, columns.attrs) if type(columns) is FrameColumns else kept
 
 
 def select_rows(columns: Columns, rows: np.ndarray | None) -> Columns:
-    """The table with only these rows, given as positions."""
+    """A mapping of arrays with only these rows, given as positions."""
     if rows is None:
         return columns
-    return columns.iloc[rows] if is_frame(columns) else {name: each[rows] for name, each in columns.items()}
+    kept = {name: values[rows] for name, values in columns.items()}
+    return FrameColumns(kept, columns.index[rows], columns.attrs) if type(columns) is FrameColumns else kept
 
 
 def row_name(columns: Columns, position: int) -> str:
     """How a message points at a row, so that its reader can find it."""
-    if not is_frame(columns):
+    if not hasattr(columns, "index"):
         return f"row {position + 1}"
     label = columns.index[position : position + 1].tolist()[0]
     if columns.index.name == FILE_ROW:

@@ -61,7 +61,10 @@ def column_list(columns: Columns, formula: Formula) -> tuple[str, ...] | None:
         return ()
     if isinstance(formula, str):
         names = _summands(formula)
-        return names if all(name in columns or matches(columns, name) for name in names) else None
+        for name in names:
+            if name not in columns and not matches(columns, name):
+                return None
+        return names
     try:
         return tuple(dict.fromkeys(formula))
     except TypeError:
@@ -79,13 +82,13 @@ def plain_covariates(columns: Columns, formula: Formula, rows: int) -> tuple[np.
     names = column_list(columns, formula)
     if names is None:
         return None
-    values = [stored(columns, name) for name in names]
-    if not all(each.dtype.kind in "biuf" for each in values):
-        return None
     check_size(rows, len(names))
     x = np.empty((len(names), rows))
-    for j, each in enumerate(values):
-        x[j] = each if type(each) is np.ndarray else as_numbers(columns, names[j])
+    for j, name in enumerate(names):
+        values = stored(columns, name)
+        if values.dtype.kind not in "biuf":
+            return None
+        x[j] = values if type(values) is np.ndarray else as_numbers(columns, name)
     return x.T, _plain_coding(names)
 
 

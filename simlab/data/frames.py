@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.data.columns import find, select_rows
+from simlab.data.columns import Columns, find, select_rows
 from simlab.data.fields import cut_short, with_added_covariates
 
 
 def spells_frame(fields: Mapping[str, Any]) -> pd.DataFrame:
     """The source's rows. Once spells are split, the columns of times and exits describe the episodes."""
     if fields.get("as_read"):
-        return pd.DataFrame(select_rows(fields["source"], fields["rows"])).copy()
-    frame, roles = pd.DataFrame(with_added_covariates(fields)).copy(), fields["roles"]
+        return _as_frame(select_rows(fields["source"], fields["rows"]))
+    frame, roles = _as_frame(with_added_covariates(fields)), fields["roles"]
     cut = cut_short(frame, fields)
     if not frame.index.is_unique:
         frame = frame.reset_index(drop=True)
@@ -31,6 +31,12 @@ def spells_frame(fields: Mapping[str, Any]) -> pd.DataFrame:
             frame[find(frame, roles[role])] = values
     if cut.any():
         _censor(frame, roles, cut, fields["event"])
+    return frame
+
+
+def _as_frame(columns: Columns) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(columns), index=getattr(columns, "index", None), copy=True)
+    frame.attrs = dict(getattr(columns, "attrs", {}))
     return frame
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simlab.data.columns import Columns, count_rows, reject
+from simlab.data.columns import Columns, as_arrays, count_rows, reject
 from simlab.data.covariates import Coding, Formula, plain_covariates, take_rows
 from simlab.data.values import as_groups, as_indicator, as_numbers, renumber
 from simlab.errors import InputError
@@ -36,8 +36,8 @@ class Reading:
     """A table while its columns are being read, with the rows found unusable so far."""
 
     def __init__(self, columns: Columns) -> None:
-        self.columns = columns
-        self.count = count_rows(columns)
+        self.columns = as_arrays(columns)
+        self.count = count_rows(self.columns)
         self.missing: dict[str, np.ndarray] = {}  # by column
         self.useless: dict[str, np.ndarray] = {}  # by reason, such as "zero weight"
         self.notes: list[str] = []

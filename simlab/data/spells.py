@@ -27,7 +27,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlab.data.columns import Columns, column, snapshot
+from simlab.data.columns import Columns, as_arrays, column, snapshot
 from simlab.data.covariates import Coding, Formula, take_rows
 from simlab.data.fields import ARRAYS, differs, read_fields, revise_fields
 from simlab.data.observations import select_values
@@ -39,6 +39,17 @@ from simlab.errors import InputError, check_choice
 if TYPE_CHECKING:
     import pandas as pd
 
+COLUMN_ROLES: tuple[str, ...] = (
+    "time",
+    "event",
+    "censored",
+    "entry",
+    *GROUPS,
+    "weights",
+    "cause",
+    "treated_at",
+)
+COLUMN_ROLES += ("lower", "upper", "start", "end")  # in the order of from_frame's arguments
 DROPPED_FREELY = frozenset(("cluster", "strata", "treated_at", "weights", "sampling"))  # nothing else changes
 ABSENT = dict.fromkeys(ARRAYS) | {"causes": ()}
 
@@ -109,16 +120,15 @@ class Spells:
         >>> Spells.from_frame({"t": [2, 5, 3], "status": [2, 1, 2]}, time="t", event="status", event_value=2)
         Spells(3 rows, 2 exits)
         """
-        given = {"time": time, "event": event, "censored": censored, "entry": entry, "id": id}
-        given.update(cluster=cluster, strata=strata, weights=weights, cause=cause, treated_at=treated_at)
-        given.update(lower=lower, upper=upper, start=start, end=end, **options)
-        roles = {role: value for role, value in given.items() if value is not None}
-        fields = read_fields(
-            frame, formula if formula is None or type(formula) is str else _listed(formula), roles
-        )
-        coding, whole = fields["coding"], fields["rows"] is None
-        copies = dict(zip(coding.names, fields["x"].T, strict=True)) if whole and not coding.spec else {}
-        return _assemble(fields, snapshot(frame, copies), roles, as_read=True)
+        names = time, event, censored, entry, id, cluster, strata, weights, cause, treated_at, lower, upper
+        given = zip(COLUMN_ROLES, (*names, start, end), strict=True)
+        roles = {role: value for role, value in (*given, *options.items()) if value is not None}
+        columns = as_arrays(frame)
+        fields = read_fields(columns, formula if type(formula) is str else _listed(formula), roles)
+        coding, x = fields["coding"], fields["x"]
+        plain = coding.spec is None and fields["rows"] is None  # then x holds copies of whole columns
+        copies = {name: x[:, j] for j, name in enumerate(coding.names)} if plain else {}
+        return _assemble(fields, snapshot(columns, copies), roles, as_read=True)
 
     def using(self, **roles: Any) -> Spells:
         """The same data with another `formula` or other roles. None drops a role.
@@ -253,6 +263,6 @@ def _listed(names: Any) -> Any:
 def _assemble(fields: Mapping[str, Any], source: Columns, roles: Mapping[str, Any], as_read: bool) -> Spells:
     """Spells from checked fields. Filling them in at once takes a fifth of the time of a frozen __init__."""
     spells = object.__new__(Spells)
-    vars(spells).update(ABSENT)
-    vars(spells).update(fields, source=source, roles=roles if as_read else named(roles), as_read=as_read)
+    origin = {"source": source, "roles": roles if as_read else named(roles), "as_read": as_read}
+    object.__setattr__(spells, "__dict__", {**ABSENT, **fields, **origin})
     return spells

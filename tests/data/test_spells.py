@@ -129,7 +129,7 @@ def test_what_is_not_a_table_is_refused():
 def test_names_match_in_another_case_unless_that_is_ambiguous():
     made = spells(frame().rename(columns={"t": " T", "x": "X "}))
     assert (made.names, made.x[:, 0].tolist()) == (("x",), [0.5, 1, 2, 4])
-    refused("could mean any of", frame(Age=1, AGE=2), "age")
+    refused("Several columns", frame(Age=1, AGE=2), "age")
 
 
 def test_pitfall_4_time_before_entry():
