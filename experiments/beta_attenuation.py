@@ -18,11 +18,11 @@ def design(variance: float, censored: float, beta: float, n: int) -> sl.Design:
 
 
 def cox_limit(design: sl.Design) -> float:
-    return sl.limit(design, partial(cox, ties="breslow")).params["x"]
+    return sl.limit(design, partial(cox, ties="breslow"), points=2**14).params["x"]
 
 
 def weibull_limit(design: sl.Design) -> float:
-    return sl.limit(design, weibull).params["x"]
+    return sl.limit(design, weibull, points=2**14).params["x"]
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
@@ -51,10 +51,10 @@ experiment = sl.Experiment(
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
         "censored": sl.Setting("Share censored", 0.2, low=0.0, high=0.9, step=0.05),
         "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
-        "n": sl.Setting("Sample size", 500, low=50, high=5000, step=50),
+        "n": sl.Setting("Sample size", 1000, low=100, high=5000, step=100),
     },
-    grid={"variance": [0, 0.25, 0.5, 1, 2], "censored": [0, 0.2, 0.4, 0.6, 0.8]},
-    quick_settings={"variance": [0, 1, 2], "censored": [0.2, 0.6]},
+    grid={"variance": [0, 0.5, 1, 2], "censored": [0, 0.2, 0.4, 0.6]},
+    quick_settings={"variance": [0, 1, 2], "censored": [0.2, 0.6], "n": 300},
     presets={
         "No frailty": {"variance": 0},
         "Strong frailty": {"variance": 3},
@@ -76,7 +76,7 @@ experiment = sl.Experiment(
         sl.claim("Without frailty they are unbiased", ["Cox", "Weibull"], "x", {"variance": 0}).unbiased(
             0.03
         ),
-        sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.08),
+        sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.05),
         sl.claim("MPH intervals cover at about 95%", "MPH", "x").covers(within=0.04),
     ],
     lesson=r"""
@@ -92,6 +92,7 @@ experiment = sl.Experiment(
 
         Censoring ends the spells before much sorting has happened, so it *reduces* the bias. The mixed
         proportional hazard (MPH) fit models the sorting and recovers $\beta$, at the price of a wider interval.
+        Where there is no frailty it overshoots a little, because its estimate of $\theta$ can err only upward.
         """,
     exercises=[
         r"Derive the hazard ratio above from $S(t \mid x) = (1 + \theta t e^{x\beta})^{-1/\theta}$.",

@@ -82,7 +82,9 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
         left.hlines(frailty[who], 0, time[who], color, linewidth=0.8)
         left.plot(time[who], frailty[who], "o", color=color, markersize=4, label=f"{label}: {who.sum()}")
     times = np.linspace(0, now, 100)
-    left.plot(times, people.model.hazard(times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean")
+    left.plot(
+        times, people.model.hazard(times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean"
+    )
     left.set(title="A cohort thins out", xlabel="Duration t", ylabel="Own hazard V")
     left.set(xlim=(0, 1.02 * end), ylim=(0, 4))
     left.grid(False)

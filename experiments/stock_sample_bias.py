@@ -112,9 +112,10 @@ experiment = sl.Experiment(
         "shape": sl.Setting("Weibull shape a", 1.5, low=0.6, high=3.0, step=0.1),
         "beta": sl.Setting("True β", 0.5, low=0.0, high=1.0, step=0.1),
         "variance": sl.Setting("Frailty variance θ", 0.0, low=0.0, high=1.0, step=0.1),
-        "n": sl.Setting("Sample size", 2000, low=500, high=10_000, step=500),
+        "n": sl.Setting("Sample size", 1000, low=500, high=10_000, step=500),
     },
-    grid={"sampling": ["stock", "flow"]},
+    grid={"sampling": ["stock", "flow"], "n": [2000]},
+    quick_reps=20,
     presets={"Flow sample": {"sampling": "flow"}, "Flat hazard": {"shape": 1}, "Young stock": {"date": 1}},
     design=design,
     estimators={
@@ -127,6 +128,7 @@ experiment = sl.Experiment(
     limits={name: naive_limit(name) for name in NAIVE},
     figure=figure,
     view=view,
+    live=["Flow sample", "Naive, total length", "Residual given elapsed"],
     claims=[
         sl.claim("Total lengths, taken as they come, overstate β", "Naive, total length", "x").biased(
             "away from zero"

@@ -66,6 +66,7 @@ class Experiment:
     claims: Sequence[Claim] = ()
     figure: Callable[[Figure, Run], object] | None = None
     view: Callable[[Figure, Any, Values], object] | None = None  # draws one sample, given its cell
+    live: Sequence[str] = ()  # the estimators that the classroom starts with; all by default
     measures: Sequence[str] | None = None  # the columns of the summary table
     tables: Mapping[str, Callable[[Run], Any]] = field(default_factory=dict)  # by caption
 
@@ -79,7 +80,7 @@ class Experiment:
                 )
         for values in self.presets.values():
             self.cell(**values)
-        for estimator in self.limits:
+        for estimator in (*self.limits, *self.live):
             check_choice("estimator", estimator, self.estimators)
 
     def cell(self, /, **values: Any) -> dict[str, Any]:

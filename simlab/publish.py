@@ -26,8 +26,8 @@ def save_run(run: Run, out: str | PathLike[str] = "figures", command: str = "") 
     write_lesson(
         folder,
         order=experiment.order,
-        headline=run.headline,
-        question="" if run.headline == experiment.question else experiment.question,
+        heading=experiment.question,  # the finding would give the prediction away
+        finding=experiment.title if run.is_established else "",
         experiment=experiment,
         description="; ".join(filter(None, [run.headline, *(ax.get_title("left") for ax in figure.axes)])),
         size=(figure.get_size_inches() * 100).astype(int),

@@ -80,10 +80,14 @@ class Run:
         return [*failed, *self.results.notes]
 
     @property
+    def is_established(self) -> bool:
+        """Whether there are claims, and this run bears out every one."""
+        return bool(self.verdicts) and all(verdict.holds for verdict in self.verdicts)
+
+    @property
     def headline(self) -> str:
-        """The finding if this run bears out every claim, and otherwise only the question."""
-        established = self.verdicts and all(verdict.holds for verdict in self.verdicts)
-        return self.experiment.title if established else self.experiment.question
+        """The finding once it is established, and until then only the question."""
+        return self.experiment.title if self.is_established else self.experiment.question
 
     @cached_property
     def cells(self) -> list[dict[str, Any]]:
@@ -93,7 +97,7 @@ class Run:
     @cached_property
     def varying(self) -> list[str]:
         """The settings that differ between cells."""
-        return [name for name in self.experiment.settings if len(self.values(name)) > 1]
+        return self.results.varying
 
     @property
     def seed(self) -> int:

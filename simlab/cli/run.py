@@ -12,6 +12,7 @@ from simlab.cli.experiment_options import command_line, mistakes_in_users_file, 
 from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment
 from simlab.publish import save_run
+from simlab.report.pages import check_folder
 from simlab.run import Run
 from simlab.study.cells import as_text
 
@@ -77,6 +78,7 @@ def run(
         raise click.UsageError(
             "Name the experiments to run, or give --all instead. `simlab list` shows them."
         )
+    check_folder(out)
     with mistakes_in_users_file():
         chosen = _choose(names, quick, settings)
         if options["jobs"] is None and len(chosen) > 2:

@@ -12,29 +12,39 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from simlab.errors import InputError
 from simlab.report.markup import formulas, markdown
 
 LESSON = "lesson.json"
+SIGNATURE = b'<meta name="generator" content="simlab">'
 TEMPLATES = Environment(
     loader=PackageLoader("simlab.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
 TEMPLATES.filters.update(markdown=markdown, formulas=formulas)
 
 
-def write_lesson(folder: Path, *, order: float, headline: str, **content: Any) -> None:
+def check_folder(folder: Path) -> None:
+    """Refuse a folder whose ``index.html`` is somebody else's page."""
+    page = folder / "index.html"
+    if page.is_file() and SIGNATURE not in page.read_bytes():
+        raise InputError(f"{page} is not simlab's, and the course would replace it. Choose another folder.")
+
+
+def write_lesson(folder: Path, *, order: float, heading: str, **content: Any) -> None:
     """Keep a lesson's part of the course in its folder."""
     body = TEMPLATES.get_template("lesson.html").render(name=folder.name, **content)
     with replacing(folder / LESSON) as draft:
-        draft.write_text(json.dumps({"order": order, "headline": headline, "body": body}), encoding="utf-8")
+        draft.write_text(json.dumps({"order": order, "heading": heading, "body": body}), encoding="utf-8")
 
 
 def write_course(folder: Path) -> Path:
     """Write ``index.html`` from every lesson below the folder, in teaching order."""
+    check_folder(folder)
     lessons = []
     for file in sorted(folder.glob(f"*/{LESSON}")):
         with suppress(ValueError, KeyError, TypeError):  # somebody else's file of the same name
             kept = json.loads(file.read_text(encoding="utf-8"))
-            lessons.append((float(kept["order"]), file.parent.name, kept["headline"], kept["body"]))
+            lessons.append((float(kept["order"]), file.parent.name, kept["heading"], kept["body"]))
     with replacing(folder / "index.html") as draft:
         draft.write_text(
             TEMPLATES.get_template("course.html").render(lessons=sorted(lessons)), encoding="utf-8"

@@ -61,7 +61,7 @@ def test_run_writes_the_figure_summary_claims_and_lesson():
     assert (abs(rows["mean"] - [4 / 3, 5 / 4]) < 3.5 * rows["mean_mcse"]).all()
     assert pd.read_csv("figures/tiny/claims.csv")["status"].tolist() == ["holds"]
     page = read("figures/index.html")
-    assert "<h2>Maximum likelihood overstates a rate</h2>" in page
+    assert "<h3>Maximum likelihood overstates a rate</h3>" in page
     assert "<math" in page
     assert "Find its variance." in page
     links = set(re.findall(r'(?:src|href)="([^"#][^"]*)"', page)) - {"data:,"}
@@ -93,6 +93,12 @@ def test_the_course_keeps_other_lessons_in_teaching_order(folder):
     simlab("run tiny.py --quick")
     simlab("run zebra.py --quick")
     assert re.findall(r'<article id="(\w+)"', read("figures/index.html")) == ["zebra", "tiny"]
+
+
+def test_somebody_elses_page_is_not_replaced():
+    Path("index.html").write_text("My home page")
+    assert "is not simlab's" in simlab("run tiny.py --quick --out .", status=1).stderr
+    assert read("index.html") == "My home page"
 
 
 def test_users_labels_stay_text(folder):
