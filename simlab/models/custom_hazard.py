@@ -116,7 +116,7 @@ class CustomHazard:
             edges = np.union1d(edges, (edges[rough] + edges[rough + 1]) / 2)
         if integrals[1] > 1e-8:
             raise InputError(
-                "The hazard function has no finite integral near t = 0, so everyone leaves at once."
+                "The hazard function has no finite integral near t = 0: all would leave at once."
             )
         return table
 

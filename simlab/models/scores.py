@@ -105,7 +105,7 @@ def discrete_quantiles(values: np.ndarray, weights: np.ndarray) -> Quantiles:
 
 
 def _gamma_quantiles(variance: float) -> Quantiles:
-    """log V is very smooth in z: a cubic spline gives it to seven digits or more, at a fraction of the cost."""
+    """log V is very smooth in z: a cubic spline gives seven digits or more, at a fraction of the cost."""
     from scipy.interpolate import CubicSpline
 
     shape, knots = 1 / variance, np.arange(-REACH * KNOTS_PER_UNIT, REACH * KNOTS_PER_UNIT + 1)

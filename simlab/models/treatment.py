@@ -122,7 +122,7 @@ class TimingOfEvents:
         check_joint(self.frailty, list(self.hazards.values()))
         if self.effect.ex_ante and not isinstance(self.treatment, Assignment):
             raise InputError(
-                "An ex-ante effect is that of being assigned to treatment, so it needs treatment=Assignment(...). "
+                "An ex-ante effect is that of being assigned, so it needs treatment=Assignment(...). "
                 "With a hazard of treatment, use anticipation and notice."
             )
 

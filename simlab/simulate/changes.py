@@ -107,7 +107,7 @@ class RandomWalk:
 
 @dataclass(frozen=True)
 class Foresight(_OneCovariate):
-    """A covariate that anticipates the exit: for a `share` of people it rises by 1 a `lead` before they leave.
+    """A covariate that anticipates the exit: for a `share` of people it rises by 1, `lead` before it.
 
     The exit causes the change, so the covariate cannot have a coefficient. A fit finds one all the same.
     """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from simlab.simulate.censoring import Censoring, CensorShare
 from simlab.simulate.changes import Change, Foresight
 from simlab.simulate.grouping import Periods
 from simlab.simulate.groups import Clusters, Repeats
-from simlab.simulate.population import Model, hazards_of
+from simlab.simulate.population import Model, coefficients_of, hazards_of
 
 if TYPE_CHECKING:
     from simlab.simulate.design import Design
@@ -26,6 +26,7 @@ PARTS = {
     "model": (Model, "MPH(Weibull(), beta={'x': 1})"),
     "censoring": (Censoring | None, "CensorAt(5)"),
     "clusters": (Clusters | None, "Clusters(size=4)"),
+    "correlation": (Mapping, "{'x': 0.5}"),
     "sampling": (Stock | None, "Stock()"),
     "repeats": (Repeats | None, "Repeats(spells=2)"),
     "grouping": (Periods | None, "Periods(width=1)"),
@@ -77,11 +78,7 @@ def check_parts(design: Design) -> None:
 def check_covariates(design: Design) -> None:
     """Refuse a reference to a covariate that the design does not draw, or cannot use in that way."""
     source, model = design.population.covariates, design.model
-    effects = (
-        [model.beta] if isinstance(model, AFT) else [hazard.beta for hazard in hazards_of(model).values()]
-    )
-    if isinstance(model, TimingOfEvents):
-        effects.append(model.effect.covariates)
+    effects = coefficients_of(model)
     for coefficients in effects:
         check_coefficients(coefficients, source.names)
     check_own_names(source.names, (*COLUMNS, "treated") if isinstance(model, TimingOfEvents) else COLUMNS)
@@ -135,7 +132,7 @@ def _clashes(design: Design) -> list[tuple[object, str]]:
         (stock and design.grouping, "A stock's sampling date is not on the edges of grouping=. Use entry=."),
         (
             one_sided and (design.changes or isinstance(design.model, TimingOfEvents)),
-            "Changes and treatment are dated from the start of the spell, so they need Stock(observed='both').",
+            "Changes and treatment are dated from the spell's start, so they need Stock(observed='both').",
         ),
         (
             repeats and (stock or late),
@@ -144,11 +141,11 @@ def _clashes(design: Design) -> list[tuple[object, str]]:
         (repeats and design.grouping, "Repeated spells start at exact exits, which grouping= would hide."),
         (
             repeats and isinstance(design.censoring, CensorShare),
-            "With repeated spells, censoring changes how many spells there are. Replace CensorShare by CensorAt.",
+            "Censoring changes the number of repeated spells. Replace CensorShare by CensorAt.",
         ),
         (
             isinstance(design.model, AFT) and any(not isinstance(c, Foresight) for c in design.changes),
-            "An AFT model stretches the whole spell, so its covariates cannot have changes. Use an MPH model.",
+            "An AFT model stretches whole spells, so its covariates cannot have changes. Use an MPH model.",
         ),
         (
             isinstance(design.model, AFT) and design.clusters and design.clusters.baselines,

@@ -20,6 +20,16 @@ class Resample:
     weights: Any = None
 
 
+def snapshot(covariates: Any) -> Any:
+    """The declaration with its columns copied, so that later edits to a frame cannot change a design."""
+    if isinstance(covariates, Resample):
+        weights = None if covariates.weights is None else _numbers("weights", covariates.weights)
+        return Resample(snapshot(covariates.frame), weights)
+    if not hasattr(covariates, "items"):
+        raise InputError("covariates must be a frame, or a mapping such as {'x': stats.norm()}.")
+    return {name: _numbers(name, each) if np.ndim(each) else each for name, each in covariates.items()}
+
+
 class Block(NamedTuple):
     """Covariates that are drawn together from `width` rows of scores."""
 
@@ -29,17 +39,15 @@ class Block(NamedTuple):
 
 
 class CovariateSource:
-    """The covariates of a design. `groups` lists sets of names that may not share a resampled row."""
+    """The covariates of a `snapshot`. `groups` lists sets of names that may not share a resampled row."""
 
     def __init__(self, covariates: Any, *groups: Collection[str]) -> None:
         source = covariates if isinstance(covariates, Resample) else Resample(covariates)
-        if not hasattr(source.frame, "items"):
-            raise InputError("covariates must be a frame, or a mapping such as {'x': stats.norm()}.")
-        declared = dict(source.frame.items())
+        declared = source.frame
         self.names = tuple(name for key in declared for name in (key if isinstance(key, tuple) else [key]))
         if len(set(self.names)) < len(self.names) or not all(isinstance(name, str) for name in self.names):
             raise InputError(f"Each covariate needs a name of its own, as text, not {list(self.names)}.")
-        columns = {name: _numbers(name, values) for name, values in declared.items() if np.ndim(values)}
+        columns = {name: values for name, values in declared.items() if np.ndim(values)}
         blocks = [_distribution(key, value) for key, value in declared.items() if key not in columns]
         for level in dict.fromkeys(levels := [tuple(name in group for group in groups) for name in columns]):
             together = {
@@ -105,7 +113,7 @@ def _distribution(key: str | tuple[str, ...], distribution: Any) -> Block:
 
 def _resampled(columns: Mapping[str, np.ndarray], weights: Any) -> Block:
     lengths = {len(values) for values in columns.values()}
-    weights = np.ones(max(lengths)) if weights is None else _numbers("weights", weights)
+    weights = np.ones(max(lengths)) if weights is None else weights
     if lengths != {len(weights)}:
         raise InputError(f"The columns {list(columns)} are resampled as rows, so they need the same length.")
     if (weights < 0).any() or not weights.any():

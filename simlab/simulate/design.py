@@ -16,15 +16,19 @@ import numpy as np
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.data.stock import Stock
+from simlab.errors import InputError
 from simlab.models.scores import Distribution
+from simlab.simulate.calibration import parts_like_frame, parts_like_spells
 from simlab.simulate.censoring import CensorAt, Censoring, CensorRandomly, CensorShare
 from simlab.simulate.changes import Change
 from simlab.simulate.checks import check_covariates, check_parts
+from simlab.simulate.covariates import snapshot
 from simlab.simulate.grouping import Periods
 from simlab.simulate.groups import Clusters, Repeats, whole_number
 from simlab.simulate.observation import Columns, as_spells, observe, stacked
 from simlab.simulate.population import Model, Population
 from simlab.simulate.record import Record, Seed
+from simlab.simulate.regression import CensoredRegressionDesign, CountDesign
 from simlab.simulate.selection import BATCH, Selection
 from simlab.simulate.truth import true_parameters
 
@@ -36,7 +40,7 @@ class Design(Record):
     - `covariates` maps names to scipy distributions or numbers. Columns, or a whole frame, are resampled
       as rows. `changes` make them vary over the spell.
     - `correlation` gives, by covariate, the correlation of its normal score with that of the frailty.
-    - `entry` is the distribution of delayed entry times, and `sampling` a `Stock`; with neither, a flow sample.
+    - `entry` is the distribution of delayed entry times, and `sampling` is a `Stock`.
     - `latent` adds the frailty and the uncensored times as columns.
 
     >>> from scipy import stats
@@ -63,6 +67,7 @@ class Design(Record):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "n", whole_number("n", self.n))
+        object.__setattr__(self, "covariates", snapshot(self.covariates))
         changes = self.changes if isinstance(self.changes, Sequence) else [self.changes]
         object.__setattr__(self, "changes", tuple(changes))
         check_capacity(
@@ -79,11 +84,14 @@ class Design(Record):
         """A design that draws samples like `spells` from a parametric model fitted to them.
 
         Covariates are resampled, and size, censoring, entry and clusters follow the data. `options` are any
-        other fields of the design, and take precedence.
+        other fields of the design, and take precedence. For censored regression and counts, pass the frame.
         """
-        from simlab.simulate.calibration import design_from_fit
-
-        return design_from_fit(fit, spells, options)
+        if not fit.converged:
+            raise InputError(f"A design needs a fit that converged, and this one did not. {fit.reason}")
+        regressions = {"outcome": CensoredRegressionDesign, "log mean": CountDesign}
+        if fit.scale in regressions:
+            return regressions[fit.scale](**parts_like_frame(fit, spells, options))
+        return cls(**parts_like_spells(fit, spells, options))
 
     def simulate(self, rng: Seed = None) -> Spells:
         """One sample."""
@@ -98,7 +106,7 @@ class Design(Record):
         return as_spells(self, stacked(parts))
 
     def reveal(self, rng: Seed = None) -> Spells:
-        """The sample that `simulate` gives, with the latent frailty and uncensored times as further columns."""
+        """The sample that `simulate` gives, with frailty and uncensored times as further columns."""
         return self._revealing.simulate(rng)
 
     def quadrature(self, points: int) -> Spells:

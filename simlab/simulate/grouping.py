@@ -18,7 +18,7 @@ SLACK = 1e-12  # so that 0.3 counts as three whole periods of 0.1
 
 @dataclass(frozen=True)
 class Periods:
-    """Periods of one `width`, or between `edges`; follow-up ends at the last edge. Entry waits for an edge."""
+    """Periods of one `width`, or between `edges` of which the last ends follow-up. Entry waits for one."""
 
     width: float | None = None
     edges: Sequence[float] | None = None

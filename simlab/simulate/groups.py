@@ -42,8 +42,8 @@ class Repeats:
     """Each person has spells back to back, up to a number of `spells` or until a `window` closes.
 
     A person keeps their frailty and the named `covariates`; the others are drawn again for each spell. A
-    censored spell ends the record. The covariate `responding` is raised by `shift` in a spell that follows one
-    shorter than `within`, as when a child's early death brings the next birth forward.
+    censored spell ends the record. The covariate `responding` is raised by `shift` in a spell that follows
+    one shorter than `within`, as when a child's early death brings the next birth forward.
     """
 
     spells: int | None = None

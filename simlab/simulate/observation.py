@@ -10,8 +10,8 @@ from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.errors import InputError
 from simlab.models.competing_risks import CompetingRisks
-from simlab.models.treatment import Assignment
 from simlab.simulate.grouping import Periods, Visits
+from simlab.simulate.groups import Repeats
 from simlab.simulate.inversion import Timeline
 from simlab.simulate.population import Lives, hazards_of
 
@@ -27,14 +27,22 @@ def observe(design: Design, z: np.ndarray, labels: Columns, rng: np.random.Gener
     """The rows of the people with scores z. `labels` are columns to carry along, one value a person."""
     if design.repeats is None:
         return _rows(design, *_one_spell(design, z, design.population.lives(z), labels))
+    return _repeated(design, design.repeats, z, labels, rng)
 
-    repeats, rounds, total = design.repeats, [], 0
-    left, shifts = np.full(z.shape[1], float(repeats.window)), {}
+
+def _repeated(
+    design: Design, repeats: Repeats, z: np.ndarray, labels: Columns, rng: np.random.Generator
+) -> Columns:
+    """Everyone's first spell, then the second spell of those with time left, and so on."""
+    rounds, total, left = [], 0, np.full(z.shape[1], float(repeats.window))
+    shifts: Columns = {}
     for number in range(1, MOST_SPELLS + 1):
         lives = design.population.lives(z, shifts)
         spell, timeline = _one_spell(design, z, lives, labels | {"spell": np.full(len(left), number)}, left)
         rounds.append(_rows(design, spell, timeline))
         check_capacity("rows", total := total + len(rounds[-1]["time"]), "Shorten the window.")
+        if number == 1:
+            _check_forecast(design, repeats, spell)
         going_on = (spell["event"] == 1) & (lives.duration < left)
         if number == repeats.spells or not going_on.any():
             rows = stacked(rounds)
@@ -78,6 +86,13 @@ def as_spells(design: Design, rows: Columns) -> Spells:
     return Spells.from_frame(rows, design.population.covariates.names, **roles)
 
 
+def _check_forecast(design: Design, repeats: Repeats, first_spells: Columns) -> None:
+    """Refuse early if the first spells show that there will be far too many."""
+    until_censored = len(first_spells["event"]) / max((first_spells["event"] == 0).sum(), 1e-9)
+    each = min(repeats.spells or np.inf, repeats.window / first_spells["time"].mean(), until_censored)
+    check_capacity("rows", design.n * each, "Lower n, or shorten the window.")
+
+
 def _one_spell(
     design: Design, z: np.ndarray, lives: Lives, labels: Columns, longest: np.ndarray | None = None
 ) -> tuple[Columns, Timeline]:
@@ -89,7 +104,7 @@ def _one_spell(
     if longest is not None:
         end = np.minimum(end, longest)
     if design.grouping is None:
-        spell = {"time": np.minimum(duration, end), "event": (duration <= end).view(np.int8)}
+        spell = {"time": np.minimum(duration, end), "event": duration <= end}
         seen = lives
     else:
         spell, seen = _grouped(design.grouping, lives, entry, end, z[design.population.rows["visits"]][0])
@@ -105,22 +120,26 @@ def _one_spell(
             spell |= {"elapsed": entry, "residual": spell["time"] - entry}
         if design.sampling is None or design.changes:
             spell["entry"] = entry
-    if isinstance(design.model, CompetingRisks):
-        names = np.array(["censored", *design.model.hazards])
-        spell["cause"] = names[spell["event"] * (1 + np.argmin(lives.latent, axis=0))]
-    if seen.treated_at is not None:
-        spell["treated_at"] = np.where(seen.treated_at < spell["time"], seen.treated_at, np.nan)
-        if isinstance(getattr(design.model, "treatment", None), Assignment):
-            spell["assigned"] = np.isfinite(lives.treated_at).astype(np.int64)  # type: ignore[arg-type]
+    spell |= _causes_and_treatment(design, spell, seen)
     if design.latent:
         spell |= _latent_columns(design, lives, end)
     return spell | labels, seen.timeline
 
 
+def _causes_and_treatment(design: Design, spell: Columns, lives: Lives) -> Columns:
+    if isinstance(design.model, CompetingRisks):
+        names = np.array(["censored", *design.model.hazards])
+        return {"cause": names[spell["event"] * (1 + np.argmin(lives.latent, axis=0))]}
+    if lives.treated_at is None:
+        return {}
+    columns = {"treated_at": np.where(lives.treated_at < spell["time"], lives.treated_at, np.nan)}
+    return columns if lives.assigned is None else columns | {"assigned": lives.assigned.astype(np.int64)}
+
+
 def _grouped(
     periods: Periods, lives: Lives, entry: np.ndarray | None, end: np.ndarray, z: np.ndarray
 ) -> tuple[Columns, Lives]:
-    """The spells at the precision of the periods, and the lives with each change put off until it is noticed."""
+    """The spells in whole periods, and the lives with each change put off until it is noticed."""
     entry = np.zeros(len(z)) if entry is None else entry
     origin = periods.origin(entry, z)
 

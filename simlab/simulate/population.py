@@ -36,6 +36,7 @@ class Lives(NamedTuple):
     latent: list[np.ndarray]  # when each hazard would strike
     duration: np.ndarray
     treated_at: np.ndarray | None
+    assigned: np.ndarray | None  # by lottery
 
 
 def hazards_of(model: Model) -> Mapping[str, MPH]:
@@ -43,6 +44,14 @@ def hazards_of(model: Model) -> Mapping[str, MPH]:
     if isinstance(model, CompetingRisks | TimingOfEvents):
         return model.hazards
     return {"exit": MPH(model.clock) if isinstance(model, AFT) else model}
+
+
+def coefficients_of(model: Model) -> list[Mapping[str, float]]:
+    """Every set of coefficients in the model."""
+    if isinstance(model, AFT):
+        return [model.beta]
+    effect = [model.effect.covariates] if isinstance(model, TimingOfEvents) else []
+    return [*(hazard.beta for hazard in hazards_of(model).values()), *effect]
 
 
 class Population:
@@ -56,11 +65,12 @@ class Population:
         self.covariates = CovariateSource(design.covariates, *groups)
         self.size = design.clusters.size if design.clusters else 1
         self.baselines = design.clusters.baselines if design.clusters else ()
+        self.lottery = isinstance(getattr(self.model, "treatment", None), Assignment)
         widths: dict[Any, int] = {
             "frailty": len(self.hazards),
             "baseline": bool(self.baselines),
             "covariates": self.covariates.width,
-            "assignment": 2 * isinstance(getattr(self.model, "treatment", None), Assignment),
+            "assignment": 2 * self.lottery,
             "exits": len(self.hazards),
             "censoring": 1,
             "entry": design.entry is not None or design.sampling is not None,
@@ -130,13 +140,14 @@ class Population:
         for number, change in enumerate(self.design.changes):
             if isinstance(change, Foresight):
                 timeline = timeline.split(*change.jumps_before(duration, z[self.rows[number]]))
-        return Lives(timeline, frailties, latent, duration, treated_at)
+        assigned = np.isfinite(treated_at) if self.lottery and treated_at is not None else None
+        return Lives(timeline, frailties, latent, duration, treated_at, assigned)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _strike(self, k: int, timeline: Timeline, factor: np.ndarray, z: np.ndarray) -> np.ndarray:
         """When hazard k strikes, once multiplied by `factor`."""
         hazard, e = self.hazards[k], unit_exponential(z[self.rows["exits"]][k])
-        with np.errstate(over="ignore", invalid="ignore"):
-            multiplier = factor * hazard.relative_hazard(timeline.x)
+        multiplier = factor * hazard.relative_hazard(timeline.x)
         if k or not self.baselines:
             return first_passage(hazard.baseline, timeline.starts, multiplier, e)
         numbers, times = self.baseline_numbers(z), np.empty(len(e))

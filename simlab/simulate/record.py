@@ -30,7 +30,7 @@ def describe(value: Any) -> str:
     if is_dataclass(value):
         parts = {each.name: getattr(value, each.name) for each in fields(value) if _is_given(value, each)}
         return _call(type(value).__name__, (), parts)
-    if isinstance(value, Mapping) or hasattr(value, "columns"):
+    if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {describe(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(describe, value)) + "]"

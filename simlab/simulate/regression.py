@@ -15,7 +15,7 @@ from simlab.errors import InputError, check_positive
 from simlab.models.frailty import GammaFrailty
 from simlab.models.scores import Distribution, at_scores, check_distribution
 from simlab.simulate.checks import check_coefficients, check_own_names
-from simlab.simulate.covariates import CovariateSource
+from simlab.simulate.covariates import CovariateSource, snapshot
 from simlab.simulate.groups import whole_number
 from simlab.simulate.record import Record, Seed
 from simlab.simulate.selection import even_scores
@@ -36,6 +36,7 @@ class _LinearIndex(Record):
 
     def _check(self, *columns: str) -> None:
         object.__setattr__(self, "n", whole_number("n", self.n))
+        object.__setattr__(self, "covariates", snapshot(self.covariates))
         check_capacity("rows", self.n)
         check_capacity("covariate values", self.n * len(self._source.names))
         check_coefficients(self.beta, self._source.names)
@@ -124,9 +125,9 @@ class CensoredRegressionDesign(_LinearIndex):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CountDesign(_LinearIndex):
-    """y is Poisson with mean V · exposure · exp(intercept + x'β), and V is gamma with mean 1 and this `variance`.
+    """y is Poisson with mean V · exposure · exp(intercept + x'β), for a gamma V of mean 1.
 
-    Averaged over V, y is negative binomial. `latent` adds V as the column `frailty`.
+    Averaged over V, which has this `variance`, y is negative binomial. `latent` adds V as `frailty`.
 
     >>> CountDesign({}, n=100, variance=0.5).truth
     {'intercept': 0.0, 'frailty.variance': 0.5}

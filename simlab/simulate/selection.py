@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from simlab.capacity import check_capacity
 from simlab.errors import InputError
 from simlab.models.scores import at_scores
 from simlab.simulate.population import Population
@@ -96,25 +97,34 @@ class Selection:
             kept.append(z.repeat(np.minimum(copies, people), axis=1))
             found, tried = found + kept[-1].shape[1], tried + count
             if found < min(people, RAREST * tried - 20 * population.size):
-                raise self.too_rare()
+                raise InputError(
+                    f"Fewer than 1 in {1 / RAREST:,.0f} spells or clusters last long enough to be sampled. "
+                    "Use earlier entry, a shorter inflow window or smaller clusters."
+                )
         return np.hstack(kept)[:, :people]
 
     def nodes(self, count: int, whole_clusters: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """About `count` people whose scores and weights are a quadrature rule for the sampled population."""
-        width, size = self.population.width, self.population.size if whole_clusters else 1
-        units = max(count // size, min(count // 8, 8 * count // size), 2)
-        z = even_scores(width * size, units).reshape(size, width, -1).transpose(1, 2, 0).reshape(width, -1)
-        z, weights = self.weigh(self.population.share(z) if size > 1 else z)
-        if np.count_nonzero(weights) < RAREST * len(weights) + size:
-            raise self.too_rare()
+        """At least `count` or so people whose scores and weights are a quadrature rule for those sampled.
+
+        A cluster is one node, so clusters get more people, and so does a scheme that turns many away.
+        """
+        size = self.population.size if whole_clusters else 1
+        units = max(count * min(size, 4) // size, 64)
+        z, weights = self._even_candidates(units, size)
+        if (kept := np.count_nonzero(weights) / len(weights)) < 0.75:
+            z, weights = self._even_candidates(int(units / max(kept, 1 / 8)), size)
+        if np.count_nonzero(weights) < size * min(256, units / 2):
+            raise InputError(
+                "Too few spells or clusters last until entry to compute a limit or a censored share. "
+                "Use earlier entry or smaller clusters."
+            )
         return z[:, weights > 0], weights[weights > 0] / weights.max()
 
-    def too_rare(self) -> InputError:
-        """The error for a scheme that almost nobody passes."""
-        return InputError(
-            f"Fewer than 1 in {1 / RAREST:,.0f} spells or clusters last long enough to be sampled. "
-            "Use earlier entry, a shorter inflow window or smaller clusters."
-        )
+    def _even_candidates(self, units: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+        width = self.population.width
+        check_capacity("covariate values", units * size * width, "Use fewer points.")
+        z = even_scores(width * size, units).reshape(size, width, -1).transpose(1, 2, 0).reshape(width, -1)
+        return self.weigh(self.population.share(z) if size > 1 else z)
 
     @cached_property
     def tilt(self) -> Tilt:
@@ -137,9 +147,8 @@ class Selection:
         """Refuse a population with no finite E[T]: in every direction, T must lose to the normal density."""
         axes = np.eye(self.deciding)
         pairs = [a * s + b * t for a, b in combinations(axes[-12:], 2) for s, t in product((1, -1), repeat=2)]
-        steepest = np.sign(
-            np.subtract(*np.split(self._durations(np.hstack([axes, -axes])).clip(max=1e300), 2))
-        )
+        up, down = np.split(self._durations(np.hstack([axes, -axes])).clip(max=1e300), 2)
+        steepest = np.sign(up - down)
         rays = np.array([*axes, *-axes, *pairs, steepest + axes[-1] / 2]).T
         radii = np.arange(31.0)
         z = (rays / np.linalg.norm(rays, axis=0))[:, :, None] * radii
@@ -151,9 +160,9 @@ class Selection:
             faded = (log_mass < peak - 9) & (peak < np.inf) & (radii >= 10)
         if not faded.any(axis=1).all():
             raise InputError(
-                "This model has no steady state: its mean duration is infinite, or all but so. (A Weibull hazard "
-                "with gamma frailty needs a variance below its shape.) Give the inflow a finite length, as in "
-                "Stock(window=10)."
+                "This model has no steady state: its mean duration is infinite, or all but so. (A Weibull "
+                "hazard with gamma frailty needs a variance below its shape.) Give the inflow a finite "
+                "length, as in Stock(window=10)."
             )
 
     def _durations(self, deciding: np.ndarray) -> np.ndarray:

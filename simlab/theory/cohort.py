@@ -12,18 +12,16 @@ from simlab.models.aft import AFT
 from simlab.models.mph import MPH, Covariates
 from simlab.models.treatment import TimingOfEvents
 from simlab.simulate.design import Design
-from simlab.simulate.population import Model, hazards_of
+from simlab.simulate.population import Model, coefficients_of
 from simlab.simulate.selection import Tilt, even_scores
 
 NODE_VALUES = 2**20  # nodes times time points held at once
 
 
 def inflow(design: Design | Model, x: Covariates = None) -> Design:
-    """The design's new spells with the covariates in x fixed. A bare model has x = 0 unless x says otherwise."""
+    """The design's new spells, with the covariates in x fixed. A bare model's others are 0."""
     if not isinstance(design, Design):
-        names = [name for hazard in hazards_of(design).values() for name in getattr(hazard, "beta", ())]
-        names += design.beta if isinstance(design, AFT) else []
-        names += design.effect.covariates if isinstance(design, TimingOfEvents) else []
+        names = [name for beta in coefficients_of(design) for name in beta]
         design = Design(design, 1, dict.fromkeys(names, 0.0))
     covariates = design.covariates
     if x is not None and len(x):

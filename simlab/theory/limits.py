@@ -21,8 +21,9 @@ Result = TypeVar("Result")
 def limit(design: Any, estimator: Callable[[Any], Result], points: int = 2**15) -> Result:
     """The estimator's own result on a sample without randomness that stands for the whole population.
 
-    Only its estimates have a meaning, and not its standard errors or tests. For a design with a few
-    covariates they are good to about 0.001; more `points` give more digits. The spells of a stock carry weights.
+    Only its estimates have a meaning, and not its standard errors or tests. They are good to about 0.001
+    in a simple flow design, and to about 0.005 where the estimator is weakly identified; more `points` give
+    more digits. The spells of a stock carry weights, which the estimator must use.
 
     >>> from simlab import MPH, Design, Exponential, Stock
     >>> stock = Design(MPH(Exponential(1)), n=100, sampling=Stock())
