@@ -7,6 +7,7 @@ from scipy import stats
 
 import simlab as sl
 
+NAIVE = ["Cox", "Weibull"]
 cox = sl.fit_cox
 weibull = partial(sl.fit_ph, baseline="weibull")
 mph = partial(sl.fit_mph, baseline="weibull", frailty="gamma")
@@ -15,14 +16,6 @@ mph = partial(sl.fit_mph, baseline="weibull", frailty="gamma")
 def design(variance: float, censored: float, beta: float, n: int) -> sl.Design:
     model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": beta}, frailty=sl.GammaFrailty(variance))
     return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorShare(censored))
-
-
-def cox_limit(design: sl.Design) -> float:
-    return sl.limit(design, partial(cox, ties="breslow"), points=2**14).params["x"]
-
-
-def weibull_limit(design: sl.Design) -> float:
-    return sl.limit(design, weibull, points=2**14).params["x"]
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
@@ -44,7 +37,8 @@ def with_frailty(variance: float) -> bool:
 experiment = sl.Experiment(
     title="Ignoring frailty shrinks β toward zero; modelling it does not",
     question="What happens to β when heterogeneity that is unrelated to x goes unobserved?",
-    model=r"h(t \mid x, V) = V e^{x\beta} \qquad V \sim \text{Gamma}(\text{mean } 1, \text{variance } \theta)",
+    model=r"h(t \mid x, V) = V e^{x\beta} \qquad "
+    r"V \sim \text{Gamma}, \; E[V] = 1, \; \text{Var}(V) = \theta",
     prediction="Frailty is independent of x, so a linear regression could ignore it. Can Cox's estimator?",
     order=70,
     settings={
@@ -66,16 +60,15 @@ experiment = sl.Experiment(
     parameters=["x"],
     focus="x",
     labels={"x": "Estimate of β"},
-    limits={"Cox": cox_limit, "Weibull": weibull_limit},
+    limits={
+        "Cox": lambda design: sl.limit(design, partial(cox, ties="breslow"), points=2**14),
+        "Weibull": lambda design: sl.limit(design, weibull, points=2**14),
+    },
     figure=figure,
     claims=[
-        sl.claim(
-            "With frailty, Cox and Weibull are biased toward zero", ["Cox", "Weibull"], "x", with_frailty
-        ).biased("toward zero"),
-        sl.claim("Their intervals cover too rarely", ["Cox", "Weibull"], "x", with_frailty).undercovers(),
-        sl.claim("Without frailty they are unbiased", ["Cox", "Weibull"], "x", {"variance": 0}).unbiased(
-            0.03
-        ),
+        sl.claim("Frailty shrinks the β of Cox and Weibull", NAIVE, "x", with_frailty).biased("toward zero"),
+        sl.claim("Their intervals cover too rarely", NAIVE, "x", with_frailty).undercovers(),
+        sl.claim("Without frailty they are unbiased", NAIVE, "x", {"variance": 0}).unbiased(0.03),
         sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.05),
         sl.claim("MPH intervals cover at about 95%", "MPH", "x").covers(within=0.04),
     ],
@@ -91,13 +84,13 @@ experiment = sl.Experiment(
         sample only narrows the interval around the wrong value.
 
         Censoring ends the spells before much sorting has happened, so it *reduces* the bias. The mixed
-        proportional hazard (MPH) fit models the sorting and recovers $\beta$, at the price of a wider interval.
-        Where there is no frailty it overshoots a little, because its estimate of $\theta$ can err only upward.
+        proportional hazard (MPH) fit models the sorting and recovers $\beta$, at the price of a wider
+        interval. With no frailty it overshoots a little, as its estimate of $\theta$ can err only upward.
         """,
     exercises=[
         r"Derive the hazard ratio above from $S(t \mid x) = (1 + \theta t e^{x\beta})^{-1/\theta}$.",
         r"Run the experiment with `--set beta=0`. Does frailty spoil the test of $\beta = 0$?",
-        r"Show that without censoring a regression of $\log T$ on $x$ is unbiased for $-\beta$, whatever $\theta$.",
-        "Compare `--set n=100` with `--set n=2000`. What happens to the bias of Cox, and what to its coverage?",
+        r"Show that without censoring a regression of $\log T$ on $x$ finds $-\beta$, whatever $\theta$.",
+        "Compare `--set n=100` with `--set n=2000`. What happens to Cox's bias, and to its coverage?",
     ],
 )

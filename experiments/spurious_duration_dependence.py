@@ -1,4 +1,4 @@
-"""Every individual's hazard is flat, yet the hazard that one observes falls, because the frail leave first."""
+"""Every individual's hazard is flat, yet the observed hazard falls, because the frail leave first."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,12 +43,13 @@ def who_is_left(ax: Axes, cell: Mapping[str, Any]) -> None:
     ax.legend(title="Quarter of the cohort", title_fontsize="small", loc="lower right", reverse=True)
 
 
-def hazards(ax: Axes, people: sl.Design, spells: sl.Spells, end: float) -> None:
+def hazards(ax: Axes, variance: float, spells: sl.Spells, end: float) -> None:
     """A few people's own hazards, the exact population hazard, and its estimate from these spells."""
-    own = people.model.frailty.quantile([0.125, 0.375, 0.625, 0.875])
-    ax.hlines(own, 0, end, label="Individuals", **sl.style.TRUTH | {"linewidth": 1})
+    for own in frailties(variance, 4):
+        individual = ax.axhline(own, **sl.style.TRUTH)
+    individual.set_label("Individuals")
     times, color = np.linspace(0, end, 200), sl.style.color(0)
-    ax.plot(times, people.model.hazard(times), color=color, label="Population, exact")
+    ax.plot(times, 1 / (1 + variance * times), color=color, label="Population, exact")
     if spells.exits >= 20:
         times = np.linspace(0.02, 0.98, 17) * spells.time.max()
         estimate, lower, upper = sl.smoothed_hazard(spells, bandwidth=times[-1] / 10).interval(times)
@@ -65,8 +66,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     cell = run.cell()
     who_is_left(left, cell)
     left.set_title(f"Who is left (θ = {cell['variance']:g})")
-    people = cohort(cell, 20_000)
-    hazards(middle, people, people.simulate(run.seed), cell["follow_up"])
+    hazards(middle, cell["variance"], cohort(cell, 20_000).simulate(run.seed), cell["follow_up"])
     middle.set_title(f"Hazards (θ = {cell['variance']:g})")
     run.plot_estimates(right, along="variance", smooth=True)
     right.set_title("What a fit finds")
@@ -75,21 +75,22 @@ def figure(fig: Figure, run: sl.Run) -> None:
 def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     """A cohort thinning out: each person is a flat line at their own hazard, which stops when they leave."""
     left, right = fig.subplots(1, 2)
-    people, now, end = cohort(cell, cell["n"]), cell["follow_up"], max(cell["follow_up"], 5.0)
-    spells = people.reveal(int(1e6 * abs(sample.x[0, 0])))  # new with each sample, yet no slider moves it
+    variance, now, end = cell["variance"], cell["follow_up"], max(cell["follow_up"], 5.0)
+    seed = int(1e6 * abs(sample.x[0, 0]))  # new with each sample, yet no slider moves it
+    spells = cohort(cell, cell["n"]).reveal(seed)
     frailty, time, gone = spells.column("frailty")[:100], spells.time[:100], spells.event[:100]
     for who, color, label in ((gone, "0.7", "Gone"), (~gone, sl.style.color(0), "Still there")):
         left.hlines(frailty[who], 0, time[who], color, linewidth=0.8)
         left.plot(time[who], frailty[who], "o", color=color, markersize=4, label=f"{label}: {who.sum()}")
     times = np.linspace(0, now, 100)
     left.plot(
-        times, people.model.hazard(times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean"
+        times, 1 / (1 + variance * times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean"
     )
     left.set(title="A cohort thins out", xlabel="Duration t", ylabel="Own hazard V")
     left.set(xlim=(0, 1.02 * end), ylim=(0, 4))
     left.grid(False)
     left.legend(loc="upper right")
-    hazards(right, people, spells, end)
+    hazards(right, variance, spells, end)
     right.set_title("The hazard one observes")
 
 
@@ -101,7 +102,7 @@ experiment = sl.Experiment(
     title="Every individual hazard is flat, yet the observed hazard falls",
     question="Does a falling hazard show that leaving gets harder with time?",
     model=r"h(t \mid x, V) = V e^{x\beta} \qquad h(t \mid x) = \frac{e^{x\beta}}{1 + \theta t e^{x\beta}}",
-    prediction="Nobody's chance of leaving ever changes, but people differ. Will the exit rate rise, fall or stay?",
+    prediction="Nobody's chance of leaving ever changes, but people differ. What will the exit rate do?",
     order=60,
     settings={
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
@@ -142,14 +143,14 @@ experiment = sl.Experiment(
         shape below 1. The two stories call for different policies: if long spells do harm, help should come
         early; if people merely differ, it should be aimed at the slow leavers.
 
-        The mixed proportional hazard (MPH) fit tells them apart. Sorting is faster among people with a high
-        $x$, whereas true duration dependence is the same for all. That rests on proportional hazards, which
-        is an assumption.
+        The mixed proportional hazard (MPH) fit tells them apart. Sorting is faster among people with a
+        high $x$, whereas true duration dependence is the same for all. That rests on proportional
+        hazards, which is an assumption.
         """,
     exercises=[
-        r"Half of a cohort has hazard 0.5 and half has 1.5. Find the observed hazard at $t = 0$, 1 and $\infty$.",
+        r"Half of a cohort has hazard 0.5 and half has 1.5. Find the observed hazard and its limit.",
         r"Derive $h(t \mid x)$ from the Laplace transform $E[e^{-sV}] = (1 + \theta s)^{-1/\theta}$.",
-        "Run the experiment with `--set beta=0`. What identifies MPH now, and what happens to its precision?",
+        "Run the experiment with `--set beta=0`. What identifies MPH now, and how precise is it?",
         "Can frailty of this kind ever make a flat hazard look as if it rises?",
     ],
 )

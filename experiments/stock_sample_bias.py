@@ -15,11 +15,11 @@ import simlab as sl
 SHAPE = "baseline.shape"
 TYPES = np.arange(-2, 3)  # the values of x, equally common among new spells
 CAUGHT = sl.style.color(1)
-NAIVE = {
+NAIVE: dict[str, dict[str, Any]] = {
     "Naive, total length": {"sampling": None, "entry": None},
     "Naive, residual": {"sampling": None, "entry": None, "time": "residual"},
 }
-CORRECTED = {
+CORRECTED: dict[str, dict[str, Any]] = {
     "Residual given elapsed": {"likelihood": "conditional"},
     "Both durations": {"likelihood": "both"},
     "Elapsed only": {"likelihood": "elapsed"},
@@ -65,7 +65,7 @@ def lengths(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
 def leavers(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
     """People are caught in proportion to the time that they can expect to spend in the spell."""
     times = np.geomspace(1e-6, cell["date"], 400)
-    stay = np.trapezoid(design(**cell).model.survival(times, {"x": TYPES[:, None]}), times)
+    stay = np.trapezoid([sl.population_survival(design(**cell), times, {"x": x}) for x in TYPES], times)
     ax.bar(TYPES, (sample.column("x") == TYPES[:, None]).mean(axis=1), color=CAUGHT, **sl.style.BAND)
     ax.hlines(stay / stay.sum(), TYPES - 0.4, TYPES + 0.4, CAUGHT)
     ax.axhline(1 / len(TYPES), **sl.style.TRUTH)
@@ -74,7 +74,7 @@ def leavers(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
 
 def figure(fig: Figure, run: sl.Run) -> None:
     fig.set_size_inches(11, 7.6)
-    upper, lower = fig.subfigures(2, 1)
+    upper, lower = fig.subfigures(2, 1, squeeze=False).flat
     cell, sample = run.cell(), run.sample()
     for panel, ax in zip((lengths, leavers), upper.subplots(1, 2), strict=True):
         panel(ax, cell, sample)
@@ -104,7 +104,7 @@ experiment = sl.Experiment(
     title="A stock sample catches long spells; the right likelihood undoes the bias",
     question="Are the spells in progress on one date typical of all spells?",
     model=r"h(t \mid x) = a t^{a-1} e^{x\beta} \qquad f_{\text{stock}}(t) = \frac{t \, f(t)}{E[T]}",
-    prediction="Interview everyone who is unemployed today. Will their spells be longer or shorter than most?",
+    prediction="Take everyone who is unemployed today. Will their spells be longer or shorter than most?",
     order=100,
     settings={
         "sampling": sl.Setting("Sample", "stock", choices=["stock", "flow"]),
@@ -145,9 +145,9 @@ experiment = sl.Experiment(
         sl.claim("A flow sample needs no correction", "Flow sample").unbiased(within=0.02),
     ],
     lesson=r"""
-        A *flow* sample takes spells as they begin. A *stock* sample takes those in progress on one date, and a
-        spell twice as long is twice as likely to be caught. Once inflow has gone on for long enough, total
-        lengths therefore have density $t f(t) / E[T]$, and each kind of person is weighted by
+        A *flow* sample takes spells as they begin. A *stock* sample takes those in progress on one date,
+        and a spell twice as long is twice as likely to be caught. Once inflow has gone on for long enough,
+        total lengths therefore have density $t f(t) / E[T]$, and each kind of person is weighted by
         $E[T \mid x]$: the slow leavers crowd the sample.
 
         The cure is the likelihood of what was really observed. With elapsed duration $e$ and residual $r$:
@@ -167,6 +167,6 @@ experiment = sl.Experiment(
         r"Show that the mean total length in a steady stock is $E[T] + \text{Var}(T) / E[T]$.",
         "Run the experiment with `--set shape=1`. Why does one naive fit now find the truth?",
         "A recession doubled the inflow last year. Which of the four likelihoods can you still trust?",
-        "Add frailty with `--set variance=0.5`. Which likelihoods can still tell it from duration dependence?",
+        "Add frailty with `--set variance=0.5`. Which likelihoods can tell it from duration dependence?",
     ],
 )

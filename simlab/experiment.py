@@ -95,7 +95,7 @@ class Experiment:
         return [self.cell(**cell.values) for cell in expand(self.grid)]
 
     def varied(self, /, **values: Any) -> Experiment:
-        """The same experiment with one value, or a list of values, in place of the grid's for each setting named."""
+        """The same experiment with a value, or a list, in place of the grid's for each setting named."""
         axes = {
             name: list(dict.fromkeys(self.cell(**{name: value})[name] for value in _listed(each)))
             for name, each in values.items()
@@ -123,7 +123,7 @@ class Experiment:
             return {}
         cell = self.cell(**values)
         answer = Cell(cell, {**cell, "design": self.design(**cell)}).evaluate(self.limits[estimator])
-        if answer is None:
+        if answer is None or not getattr(answer, "converged", True):
             return {}
         by_parameter = {self.focus: answer} if isinstance(answer, Real) else getattr(answer, "params", answer)
         return {name: float(value) for name, value in by_parameter.items()}
@@ -132,7 +132,7 @@ class Experiment:
         """The Monte Carlo study; `options` go to `Study`."""
         from simlab.study.study import Study
 
-        own = {"grid": self.cells, "parameters": self.parameters, "truth": self.truth}
+        own: dict[str, Any] = {"grid": self.cells, "parameters": self.parameters, "truth": self.truth}
         return Study(self.design, estimators=self.estimators, **own | options)
 
     def run(self, reps: int | None = None, **options: Any) -> Run:

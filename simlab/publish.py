@@ -17,7 +17,7 @@ EXTRA_TABLE = re.compile(r"table-\d+\.(csv|tex)")
 
 def save_run(run: Run, out: str | PathLike[str] = "figures", command: str = "") -> Path:
     """Write a run's figure, tables, claims and lesson below `out`, and return the path of the figure."""
-    # Everything is computed before anything is written, so a mistake cannot leave files of two different runs.
+    # All is computed before anything is written, so a mistake cannot leave files of two different runs.
     figure, tables = run.figure(), run.tables
     experiment, folder = run.experiment, Path(out) / run.experiment.name
     folder.mkdir(parents=True, exist_ok=True)

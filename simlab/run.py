@@ -17,10 +17,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simlab.errors import check_choice
+from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment, Values
 from simlab.report import panels
 from simlab.report.panels import Series
+from simlab.report.selection import nearest_cells, rows_in
 from simlab.report.style import literal, new_figure, styled
 from simlab.report.tables import Table, table
 from simlab.study.cells import as_text, describe
@@ -40,6 +41,7 @@ class Run:
     experiment: Experiment
     results: Results
     _limits: dict[tuple[Any, ...], Mapping[str, float]] = field(default_factory=dict, repr=False)
+    _gaps: dict[str, str] = field(default_factory=dict, repr=False)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -59,7 +61,7 @@ class Run:
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        """By caption: the summary of the focus and the labelled parameters, then the experiment's own tables."""
+        """By caption: the summary of the focus and the labelled parameters, then the experiment's own."""
         experiment = self.experiment
         rows = self.summary[self.summary["parameter"].isin([experiment.focus, *experiment.labels, ""])]
         usual = ("rejection",) if are_tests(rows).all() else USUAL_COLUMNS
@@ -72,12 +74,12 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        """Each estimator that failed, with its commonest reason, and what the study has to add."""
+        """Failed fits with their commonest reason, gaps in the theory so far, and the study's own notes."""
         failed = [
             f"{name} failed in {len(reasons):,} of its fits, most often with: {reasons.mode()[0]}"
             for name, reasons in self.results.failures.groupby("estimator", observed=True)["reason"]
         ]
-        return [*failed, *self.results.notes]
+        return [*failed, *self._gaps.values(), *self.results.notes]
 
     @property
     def is_established(self) -> bool:
@@ -111,7 +113,7 @@ class Run:
 
     def cell(self, /, **wanted: Any) -> dict[str, Any]:
         """The cell that was run and lies nearest to these settings, and then to the defaults."""
-        return self._hold(wanted, free=[])[0]
+        return dict(nearest_cells(self.cells, self.experiment.cell(), wanted)[0])
 
     def sample(self, /, **wanted: Any) -> Any:
         """The first replication's data in the nearest cell."""
@@ -122,7 +124,13 @@ class Run:
         values = {name: cell[name] for name in self.experiment.settings}
         key = (estimator, *values.values())
         if key not in self._limits:
-            self._limits[key] = self.experiment.limit(estimator, **values)
+            try:
+                self._limits[key] = self.experiment.limit(estimator, **values)
+            except InputError as error:  # the simulation is still worth showing
+                self._limits[key] = {}
+                self._gaps.setdefault(
+                    estimator, f"Theory gives {estimator} no limit at {describe(values)}. {error}"
+                )
         return self._limits[key].get(parameter or self.experiment.focus, np.nan)
 
     def plot_estimates(
@@ -140,7 +148,7 @@ class Run:
     ) -> None:
         """Mean (or median) estimates against a setting, with Monte Carlo bands, the truth and the limits.
 
-        `by` draws a series for each value of a second setting. `smooth` evaluates theory between the cells too.
+        `by` gives a series for each value of a second setting. `smooth` evaluates theory between the cells.
         """
         series = self._series(along, parameter, estimators, at, by, theory=True, smooth=smooth)
         pairs = (zip(each.rows[along], each.rows["truth"], strict=True) for each in series)
@@ -237,22 +245,6 @@ class Run:
         ]
         return ". ".join(sentences) + "."
 
-    def _hold(self, wanted: Values, free: Sequence[str]) -> list[dict[str, Any]]:
-        """One cell for each combination of the free settings, as near as there is to what is wanted."""
-        cells, defaults = self.cells, self.experiment.cell()
-        for name in (*wanted, *free):
-            check_choice("setting", name, defaults)
-        for name, target in {**wanted, **{k: v for k, v in defaults.items() if k not in wanted}}.items():
-            combinations = {tuple(cell[each] for each in free) for cell in cells}
-            # A setting that only moves with the free ones, as in a list of cells, is not held.
-            moves_alone = len({(cell[name], *(cell[each] for each in free)) for cell in cells}) > len(
-                combinations
-            )
-            if name not in free and (name in wanted or moves_alone):
-                nearest = min((cell[name] for cell in cells), key=lambda value: _distance(value, target))
-                cells = [cell for cell in cells if cell[name] == nearest]
-        return cells
-
     def _series(
         self,
         along: str | None,
@@ -263,11 +255,12 @@ class Run:
         theory: bool = False,
         smooth: bool = False,
     ) -> list[Series]:
-        cells = self._hold(at or {}, [name for name in (along, by) if name])
+        free = [name for name in (along, by) if name]
+        cells = nearest_cells(self.cells, self.experiment.cell(), at or {}, free)
         summary = self.summary[self.summary["parameter"] == (parameter or self.experiment.focus)]
-        rows = summary[_in_cells(summary, cells)]
+        rows = rows_in(summary, cells)
         names = listed(estimators) or list(self.results.estimators)
-        series = []
+        series: list[Series] = []
         for name in names:
             check_choice("estimator", name, self.results.estimators)
             own = rows[rows["estimator"] == name]
@@ -291,9 +284,7 @@ class Run:
 
     def _estimates(self, series: Sequence[Series]) -> list[tuple[Series, np.ndarray]]:
         estimates, keys = self.results.estimates, [*self.varying, "estimator", "parameter"]
-        values = [
-            estimates["estimate"][_in_cells(estimates, each.rows[keys].to_dict("records"))] for each in series
-        ]
+        values = [rows_in(estimates, each.rows[keys].to_dict("records"))["estimate"] for each in series]
         return [(each, own[np.isfinite(own)].to_numpy()) for each, own in zip(series, values, strict=True)]
 
     def _name_panel(self, ax: Axes, series: Sequence[Series], label: str, free: Sequence[str | None]) -> None:
@@ -305,19 +296,6 @@ class Run:
             {name: each.pop() for name, each in values.items() if len(each) == 1 and name not in free}
         )
         ax.set_xlabel(literal(label + ("\n" + textwrap.fill(f"({held})", 40) if held else "")))
-
-
-def _in_cells(frame: pd.DataFrame, cells: Sequence[Values]) -> np.ndarray:
-    if not cells[0]:
-        return np.ones(len(frame), bool)
-    columns = list(cells[0])
-    return pd.MultiIndex.from_frame(frame[columns]).isin([tuple(cell.values()) for cell in cells])
-
-
-def _distance(value: Any, target: Any) -> float:
-    if value == target:
-        return 0.0
-    return np.inf if isinstance(value, str) or isinstance(target, str) else abs(value - target)
 
 
 def _default_figure(figure: Figure, run: Run) -> None:

@@ -90,6 +90,17 @@ def test_a_panel_holds_the_other_settings_at_the_nearest_value_and_says_so(exper
     assert "(rate = 4)" in ax.get_xlabel()
 
 
+def test_a_gap_in_the_theory_is_noted_and_the_simulation_still_shown(experiment):
+    def limit(n):
+        if n == 4:
+            raise sl.InputError("The mean is infinite.")
+        return 1.25
+
+    run = replace(experiment, limits={"ML": limit}).run(5)
+    assert run.summary["limit"].dropna().tolist() == [1.25]
+    assert "no limit at n = 4" in run.notes[0]
+
+
 def test_settings_that_move_together_are_not_held(experiment):
     run = replace(experiment, grid=[{"n": 4, "rate": 1}, {"n": 8, "rate": 2}]).run(5)
     run.plot_estimates(ax := Figure().subplots(), "n")

@@ -23,7 +23,7 @@ def _parse_target(ctx: click.Context, option: click.Parameter, text: str | None)
     if text is None:
         return None
     measure, _, number = text.rpartition("=")
-    target = click.FloatRange(min=0, min_open=True).convert(number, option, ctx)
+    target = click.FLOAT(number, option, ctx)
     return {measure: target} if measure else target
 
 
@@ -40,8 +40,8 @@ def _parse_target(ctx: click.Context, option: click.Parameter, text: str | None)
     "--target-mcse",
     metavar="[MEASURE=]ERROR",
     callback=_parse_target,
-    help="Run each cell until the Monte Carlo error of the bias (of a test: the rejection rate), or of MEASURE, "
-    "is this small. --reps is then the ceiling.",
+    help="Run each cell until the Monte Carlo error of the bias (of a test: the rejection rate), "
+    "or of MEASURE, is this small. --reps is then the ceiling.",
 )
 @click.option(
     "--jobs", type=int, help="Processes to use, or -1 for all cores.  [default: all, where they pay]"
@@ -99,7 +99,7 @@ def run(
 def _choose(
     names: Sequence[str], quick: bool, settings: Mapping[str, list[str]]
 ) -> list[tuple[str, Experiment]]:
-    """Each experiment as it is to be run, beside the name or path that finds it. Mistakes show before any runs."""
+    """Each experiment as it is to be run, beside the name or path that finds it."""
     found = {name: load_experiment(name) for name in names} or {each.name: each for each in all_experiments()}
     if len({each.name.casefold() for each in found.values()}) < len(found):
         raise InputError("Two of these experiments have the same name, and would share a folder. Rename one.")

@@ -1,4 +1,4 @@
-"""Lessons as HTML that needs no script, font or picture from anywhere: Markdown, with mathematics as MathML."""
+"""Lessons as HTML that needs no script and fetches nothing: Markdown, with mathematics as MathML."""
 
 import html
 import inspect
@@ -25,7 +25,7 @@ def mathml(latex: str, display: bool = False) -> Markup:
     except Exception as error:  # the converter's errors share no base class
         raise InputError(f"Cannot read the formula {latex!r}. Check its braces and commands.") from error
     for element in formula.iter():
-        # The converter writes symbols as entities, and its own serialiser would let \text{<b>} through as a tag.
+        # The converter writes symbols as entities, and its own serialiser would make \text{<b>} a tag.
         element.text = element.text and html.unescape(element.text)
         for attribute in ("href", "style"):
             element.attrib.pop(attribute, None)

@@ -1,6 +1,6 @@
 """The course: one page that gathers the lessons in a folder and can be posted as it is.
 
-Each lesson keeps its own part of the page beside its figure, so running one experiment leaves the others there.
+Each lesson keeps its part of the page beside its figure, so running one experiment leaves the others there.
 """
 
 import json

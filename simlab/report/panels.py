@@ -58,7 +58,7 @@ def draw_along(
 
 
 def draw_ranges(ax: Axes, estimates: Sequence[tuple[Series, np.ndarray]]) -> None:
-    """A line for each estimator: the central 95% and 50% of its estimates, their mean, its limit and the truth."""
+    """A line for each estimator: the central 95% and 50% of estimates, mean, limit and truth."""
     for line, (each, values) in enumerate(estimates):
         if len(values):
             low, first, third, high = np.quantile(values, [0.025, 0.25, 0.75, 0.975])

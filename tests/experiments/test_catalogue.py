@@ -40,6 +40,7 @@ def show(experiment, values):
         assert any(ax.has_data() for ax in figure.axes)
 
 
+@pytest.mark.validate
 def test_one_cell_off_the_grid_has_a_figure(name):
     experiment = sl.load_experiment(name)
     cell = experiment.quick().cells[-1]

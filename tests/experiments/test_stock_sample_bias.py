@@ -10,6 +10,7 @@ naive = replace(
     experiment,
     estimators={name: experiment.estimators[name] for name in (TOTAL, RESIDUAL)},
     claims=experiment.claims[:3],
+    live=(),
 )
 
 

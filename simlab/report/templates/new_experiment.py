@@ -55,7 +55,7 @@ experiment = sl.Experiment(
     ],
     lesson=r"""
         Without censoring, the exponential fit converges to $\beta / a$: it measures how much $x$ shortens a
-        spell, and that equals the effect on the hazard only when $a = 1$. Cox's estimator assumes no baseline.
+        spell, and that equals the effect on the hazard only when $a = 1$. Cox assumes no baseline.
         """,
     exercises=["Add a Weibull fit. How much more precise is it than Cox?"],
 )
