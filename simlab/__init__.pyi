@@ -2,6 +2,7 @@ from .catalogue import all_experiments as all_experiments
 from .catalogue import load_experiment as load_experiment
 from .data.episodes import effects_by_period as effects_by_period
 from .data.episodes import split_spells as split_spells
+from .data.files import read_table as read_table
 from .data.spells import Spells as Spells
 from .data.stock import Stock as Stock
 from .errors import InputError as InputError

@@ -67,18 +67,21 @@ class Fit(Printable):
         return np.sqrt(np.abs(self.covariance.diagonal()))
 
     def limits(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper Wald limits as arrays. Those of a positive parameter stay positive."""
+        """Lower and upper Wald limits as arrays; those of a positive parameter come from its log.
+
+        A frailty's spread can be zero, so its interval starts at 0 wherever the plain one would reach it.
+        """
         if not 0 < level < 1:
             raise InputError(f"The confidence level must lie between 0 and 1, such as 0.95, not {level}.")
         half = ndtri((1 + level) / 2) * self.standard_errors
         lower, upper = self.estimates - half, self.estimates + half
         for j in map(self.names.index, self.positive):
             value = self.estimates[j]
-            if half[j] < 200 * value:
+            if half[j] < value * (1 if "frailty." in self.names[j] else 200):
                 factor = np.exp(half[j] / value)
                 lower[j], upper[j] = value / factor, value * factor
-            else:  # on or next to the boundary, where the log scale has no meaning
-                lower[j] = 0.0
+            else:  # the upper limit runs from the plain one at 0 to meet the log scale's
+                lower[j], upper[j] = 0.0, half[j] + (np.e - 1) * value
         return lower, upper
 
     @property

@@ -15,7 +15,7 @@ from simlab.compiled import kernel
 from simlab.data.spells import Spells
 from simlab.estimate.families import Family
 from simlab.estimate.gram import BLOCK, gram, group_sums
-from simlab.estimate.scaling import standardize
+from simlab.estimate.scaling import Scaled, standardize
 
 
 def exit_weights(rows: Spells, unit_weights: np.ndarray | None) -> np.ndarray:
@@ -29,13 +29,21 @@ def exit_weights(rows: Spells, unit_weights: np.ndarray | None) -> np.ndarray:
 class Hazard:
     """Rows at risk of one kind of exit. `rows.cluster` holds their units; without it each row is one."""
 
-    def __init__(self, name: str, rows: Spells, family: Family, exits: np.ndarray, units: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        rows: Spells,
+        family: Family,
+        exits: np.ndarray,
+        units: int,
+        scaled: Scaled | None = None,
+    ) -> None:
         self.name, self.family, self.covariates = name, family, rows.names
         self.unit, self.units, self.copies, self.event = rows.cluster, units, rows.frequency, rows.event
         self.slopes = 1 + len(rows.names)  # where α starts
         self.size = self.slopes + len(family.start)
         check_capacity("parameters", self.size)
-        self.z, self.to_original = standardize(rows.x)
+        self.z, self.to_original = scaled or standardize(rows.x)
         self.at_time = family.prepare(rows.time)
         self.late = None if rows.entry is None else np.flatnonzero(rows.entry)
         self.at_entry = self.at_time if rows.entry is None else family.prepare(rows.entry[self.late])

@@ -14,7 +14,7 @@ from simlab.estimate.fit import Fit
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.newton import maximize
 from simlab.estimate.periods import Grouped
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import check_collinearity, standardize
 from simlab.estimate.units import count_spells
 from simlab.models.logit_hazard import LogitHazard
@@ -56,7 +56,7 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
         )
         scores = np.vstack([group_sums(z[1:] * residuals, cluster, clusters), by_piece])
         covariance = sandwich(covariance, scores, np.arange(clusters))
-        notes += (f"Standard errors are robust to dependence within {clusters:,} clusters.",)
+        notes += robust_note(rows.cluster)
 
     jacobian = block_diag(scaled.to_original[1:, 1:], np.eye(len(free)))
     jacobian[count:, :count] = scaled.to_original[0, 1:]

@@ -8,10 +8,14 @@ to a new point v changes the log-likelihood at the rate
 the directional derivative. Where that is nowhere positive, no further point can help (Lindsay 1983).
 Each round climbs from a few places where it is large, keeps the best, and then drops points that have
 vanished and merges those that have met. Nothing here is random.
+
+An information criterion stops the search at the first point that does not pay its way. The likelihood
+alone may never stop it: a Weibull baseline can turn into a spike, with a point for every spell.
 """
 
 from functools import partial
-from math import log
+from itertools import pairwise
+from math import hypot, log
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +28,7 @@ from simlab.estimate.newton import Optimum, maximize
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "hq": "Hannan-Quinn", "likelihood": "the likelihood"}
 TRIES = 4  # starting places for each new point
+_UNBOUNDED = "beyond that it rises only by steepening the baseline and inflating every coefficient"
 
 
 class Step(NamedTuple):
@@ -56,20 +61,29 @@ class Search:
             self.bounds[:, part.start] = plain.theta[part.start]
         self.found = {1: plain._replace(theta=np.append(plain.theta, np.zeros(self.mixing.hazards + 1)))}
 
-    def run(self, points: int | str) -> Optimum:
-        """The fit with this many points or as many as there is room for, or the best by this criterion."""
+    def run(self, points: int | str) -> tuple[Optimum, str]:
+        """The fit with this many points or the best by this criterion, and how the search ended."""
+        most = LIMITS["mass points"] if isinstance(points, str) else points
+        chosen = f"chosen by {CRITERIA[points]}" if isinstance(points, str) else "as asked"
         best = self.found[1]
-        for _ in range(2 * LIMITS["mass points"]):
-            if self._enough(points):
-                break
+        for _ in range(2 * most):  # a round may replace a point and add none
+            if max(self.found) >= most:
+                return best, chosen
             better = self._add_point(best)
             if better is None or better.loglik < best.loglik + (0.01 if isinstance(points, str) else 1e-3):
                 break
             best, count = better, self._lines(better.theta).shape[1]
             self.found = {m: fit for m, fit in self.found.items() if m < count} | {count: best}
+            if points in ("aic", "bic", "hq") and self._best_by(str(points)) < count:
+                break
+            if (
+                points == "likelihood"
+                and self._size(best) > 2 * self._size(self.found[self._best_by("bic")]) + 1
+            ):
+                return self._plateau(), "where the likelihood came nearest to levelling off; " + _UNBOUNDED
         if points in ("aic", "bic", "hq"):
-            return self.found[min(self.path(), key=lambda step: getattr(step, str(points))).points]
-        return best
+            return self.found[self._best_by(str(points))], chosen
+        return best, chosen if isinstance(points, str) else "since further ones vanish or merge with these"
 
     def path(self) -> tuple[Step, ...]:
         """The fits so far."""
@@ -86,25 +100,26 @@ class Search:
     def polish(self, fit: Optimum) -> tuple[Optimum, np.ndarray]:
         """The exact maximum, and a mask of the points' parameters that have run to infinity.
 
-        Those are held where they are, far out, so that the others keep usable standard errors.
+        A point far out has next to no information, which leaves the other standard errors as they would be
+        with that point held. So only a coefficient or a shape that runs along with it spoils the fit.
         """
-        bounds, infinite = self._bounds(fit.theta), np.zeros(len(fit.theta), dtype=bool)
-        while True:
-            fit = maximize(partial(self.likelihood, self.mixing), fit.theta, bounds)
-            loose = [j for j in fit.adrift if j >= self.likelihood.size]
-            if not loose:
-                return fit, self._lines(infinite)
-            bounds[:, loose], infinite[loose] = fit.theta[loose], True
-
-    def _enough(self, points: int | str) -> bool:
-        path = self.path()
-        if not isinstance(points, str) or points == "likelihood":
-            return path[-1].points >= (LIMITS["mass points"] if isinstance(points, str) else points)
-        values = [getattr(step, points) for step in path]
-        # A point that does not pay its way may open the door to one that does, unless it gained next to nothing.
-        return (
-            values[-1] > min(values) + 1.5 * (self.mixing.hazards + 1) or len(values) - np.argmin(values) > 2
+        fit = maximize(partial(self.likelihood, self.mixing), fit.theta, self._bounds(fit.theta))
+        infinite = np.isin(np.arange(len(fit.theta)), fit.adrift)
+        return fit._replace(adrift=tuple(j for j in fit.adrift if j < self.likelihood.size)), self._lines(
+            infinite
         )
+
+    def _best_by(self, criterion: str) -> int:
+        return min(self.path(), key=lambda step: getattr(step, criterion)).points
+
+    def _size(self, fit: Optimum) -> float:
+        """The length of the vector of coefficients and baseline shapes."""
+        return hypot(*(value for part in self.likelihood.parts for value in fit.theta[part][1:]))
+
+    def _plateau(self) -> Optimum:
+        """The fit from which one more point gained least."""
+        steps = pairwise(self.found.values())
+        return min(steps, key=lambda pair: pair[1].loglik - pair[0].loglik)[0]
 
     def _lines(self, theta: np.ndarray) -> np.ndarray:
         """A line of log V for each hazard, and the line of log masses."""
@@ -172,19 +187,33 @@ class Search:
 
 
 def _promising_places(outlook: Outlook, log_v: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """Well separated places with a positive directional derivative, each with a mass to start from."""
-    grid, weights = _grid(outlook, log_v), outlook.weights
+    """Well separated places with a positive directional derivative, each with a mass to start from.
+
+    The steepest place often suits just one unit. Places are therefore ranked by the gain that a quadratic
+    in the new mass promises once the old points have moved to make room, which takes from its curvature
+    the part that moving them can imitate.
+    """
+    grid, weights, root = _grid(outlook, log_v), outlook.weights, np.sqrt(abs(outlook.weights))
+    nudged = [log_v + 0.01 * direction[:, None] for direction in np.eye(len(log_v))]
+    moves = (outlook.ratios(np.hstack([log_v, *nudged])) - 1) * root
+    lengths, axes = np.linalg.eigh(moves @ moves.T)
+    real = lengths > 1e-10 * lengths.max()
+    basis = (axes[:, real] / np.sqrt(lengths[real])).T @ moves * root
+
     slope, bend = np.empty((2, grid.shape[1]))
     chunk = max(1, 200_000 // len(weights))
     for start in range(0, grid.shape[1], chunk):
-        excess = outlook.ratios(grid[:, start : start + chunk]) - 1
-        slope[start : start + chunk], bend[start : start + chunk] = excess @ weights, excess**2 @ abs(weights)
-    # The steepest place often suits just one unit. The quadratic gain, slope² / bend, favours broad support.
+        some = slice(start, start + chunk)
+        excess = outlook.ratios(grid[:, some]) - 1
+        slope[some] = excess @ weights
+        bend[some] = excess**2 @ abs(weights) - np.square(excess @ basis.T).sum(axis=1)
+    mass = np.clip(slope / np.maximum(bend, 1e-12), 0.0, 0.2)
+    gain, least = mass * (slope - mass * bend / 2), min(1 / weights.clip(0).sum(), 0.1)
     open_places, chosen = slope > 1e-3, []
-    for score in (slope**2 / bend, slope, slope**2 / bend, slope**2 / bend)[:TRIES]:
+    for score in [gain] * (TRIES - 1) + [slope]:
         if open_places.any():
             j = np.flatnonzero(open_places)[np.argmax(score[open_places])]
-            chosen.append((grid[:, j], np.clip(slope[j] / bend[j], min(1 / weights.clip(0).sum(), 0.1), 0.3)))
+            chosen.append((grid[:, j], max(mass[j], least)))
             open_places &= abs(grid - grid[:, j, None]).max(axis=0) > 1.2
     return chosen
 

@@ -11,7 +11,7 @@ from simlab.estimate.families import HumpFamily
 from simlab.estimate.hazard import Hazard
 from simlab.estimate.hypotheses import likelihood_ratio
 from simlab.estimate.likelihood import Likelihood
-from simlab.estimate.mass_points import CRITERIA, Search, check_points
+from simlab.estimate.mass_points import Search, check_points
 from simlab.estimate.mixing import GAMMA, LOGNORMAL, Continuous, Mixing, NoMixing
 from simlab.estimate.newton import Optimum, maximize
 from simlab.estimate.scaling import check_collinearity
@@ -114,12 +114,11 @@ def _boundary_error(derivatives: tuple[float, np.ndarray, np.ndarray], best: Opt
 
 
 def _with_points(search: Search, points: int | str) -> Maximum:
-    best, infinite = search.polish(search.run(points))
-    count = infinite.shape[1]
-    if isinstance(points, str):
-        note = f"Mass points: {count}, chosen by {CRITERIA[points]}."
-    elif count < points:
-        note = f"Mass points: {count}. {points} were asked for, but further ones vanish or merge with these."
-    else:
-        note = f"Mass points: {count}."
-    return Maximum(search.mixing, best, {"points": count, "path": search.path()}, (note,), infinite)
+    found, ending = search.run(points)
+    best, infinite = search.polish(found)
+    for count in sorted(search.found, reverse=True) if isinstance(points, str) else ():
+        if count < infinite.shape[1] and not best.converged:
+            ending = f"since the fit with {infinite.shape[1]} has no finite estimates"
+            best, infinite = search.polish(search.found[count])
+    details = {"points": infinite.shape[1], "path": search.path()}
+    return Maximum(search.mixing, best, details, (f"Mass points: {details['points']}, {ending}.",), infinite)

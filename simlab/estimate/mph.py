@@ -200,7 +200,7 @@ def _fit_stock(
                 "The fitted mean duration is infinite, so no steady state exists. State an inflow window."
             )
             break
-        if not optimum.converged or abs(finer.value(mixing, optimum.theta) - optimum.loglik) < 1e-6 * n:
+        if not optimum.converged or abs(finer.value(mixing, optimum.theta) - optimum.loglik) < 1e-7 * n:
             reason = ""
             break
     inflow = "Inflow is assumed constant" + (

@@ -18,7 +18,7 @@ from simlab.estimate.hazard import Hazard
 from simlab.estimate.likelihood import Likelihood
 from simlab.estimate.maximum import Maximum, level_is_fixed
 from simlab.estimate.mixing import GAMMA, Continuous, Points
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.signature import signature
 from simlab.estimate.units import count_spells
 from simlab.models.frailty import Frailty, GammaFrailty, LogNormalFrailty, MassPoints
@@ -71,7 +71,7 @@ def as_fit(
     if frailty is None and spells.cluster is not None and not reason:
         scores = likelihood.scores(theta)
         covariance = sandwich(covariance, scores, np.arange(scores.shape[1]))
-        table.notes.append(f"Standard errors are robust to dependence within {scores.shape[1]:,} clusters.")
+        table.notes += robust_note(spells.cluster)
         details["robust"] = True
 
     means = _log_means(maximum.mixing, theta, likelihood.size) if isinstance(maximum.mixing, Points) else None
@@ -221,7 +221,7 @@ def _add_points(
         table.add(_prefix(hazard) + "frailty.variance", max(ratio - 1, 0.0), True)[:] = ratio * (
             bend - 2 * slope
         )
-        never, at_once = infinite[k] & (log_v[k] < 0), infinite[k] & (log_v[k] > 0)
+        never, at_once = infinite[k] & (log_v[k] < -8), infinite[k] & (log_v[k] > 0)
         values[k] = np.where(never, 0.0, np.exp(log_v[k] - first))
         route = f" by {hazard.name}" if hazard.name else ""
         if never.any():

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from simlab.data.covariates import Coding, Formula
+from simlab.data.episodes import with_covariates
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
 from simlab.estimate.baseline_choice import choose_family
@@ -37,18 +38,18 @@ def with_formulas(
     """The rows that are complete for all these formulas, with all their covariates; and each one's names."""
     if all(formula is spells.formula or not formula for formula in formulas.values()):
         return spells, {key: spells.names if formula else () for key, formula in formulas.items()}
+    coded = spells.using_each(formulas)
+    columns = {name: x for each in coded.values() for name, x in zip(each.names, each.x.T, strict=True)}
     terms = [
         each if isinstance(each, str) else " + ".join(f"`{name}`" for name in each)
         for each in formulas.values()
         if each
     ]
-    joint = spells.using(formula=" + ".join(terms))
-    coded = {key: joint.using(formula=formula) for key, formula in formulas.items()}
-    columns = {
-        name: x for each in (joint, *coded.values()) for name, x in zip(each.names, each.x.T, strict=True)
-    }
-    x = np.array(list(columns.values())).reshape(len(columns), len(joint)).T
-    combined = replace(joint, x=x, coding=replace(joint.coding, names=tuple(columns)))
+    joint = replace(next(iter(coded.values()))).using(
+        formula=" + ".join(terms)
+    )  # codes new data for them all
+    columns = dict(zip(joint.names, joint.x.T, strict=True)) | columns
+    combined = with_covariates(joint, **{name: x for name, x in columns.items() if name not in joint.names})
     return combined, {key: each.names for key, each in coded.items()}
 
 
@@ -95,9 +96,10 @@ def fit_several(
         hazards.append(Hazard(name, rows, family, exits, len(units.weights)))
     likelihood = Likelihood(hazards, units.weights)
     maximum = find_maximum(likelihood, frailty, points, units.total)
-    details = {"likelihood": method.lower()}
-    if "piecewise" in baselines.values():
-        details["last_exit"] = spells.time[spells.event].max()
+    details: dict[str, Any] = {"likelihood": method.lower()}
+    details["last_exit"] = {
+        name: rows.time[rows.event].max() for name, rows in risks.items() if baselines[name] == "piecewise"
+    }
     shared = "" if spells.cluster is None else "shared "
     title = f"{method}, {shared}joint mass points" if frailty else f"{method}, independent hazards"
     return as_fit(title, spells, likelihood, maximum, frailty, assemble, notes=units.notes, **details)

@@ -12,6 +12,7 @@ delayed entry. Under quadrature every factor above is a sum Σ c_q S(t_q), and e
 likelihood of a unit censored at t_q. So the one likelihood does the work, and this module adds the sums.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,10 @@ from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard
 from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook, bounded_exp, first_lines
 from simlab.estimate.mixing import Mixing, Moments, Points
+from simlab.estimate.scaling import Scaled, standardize
 
 FARTHEST = 200.0  # in log time beyond the data: a gamma frailty's tail falls only as a power of t
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 class Terms(NamedTuple):
@@ -58,11 +61,15 @@ class StockLikelihood(Likelihood):
         rows = np.concatenate([group.rows for group in groups])[self.term]
         nodes = spells.take(rows, time=times, event=event, entry=None, weights=None)
         weights = self.term_weights[self.term]
-        super().__init__([Hazard("", nodes, family, event * weights, len(nodes))], weights)
-        self.typical = family.prepare(np.array([np.median(spells.time)]))
+        z, to_original = standardize(
+            spells.x
+        )  # over spells, so that parameters mean the same at any fineness
+        scaled = Scaled(z.take(rows, axis=1), to_original)
+        super().__init__([Hazard("", nodes, family, event * weights, len(nodes), scaled)], weights)
+        self.typical = family.prepare(np.exp(np.log(spells.time).mean(keepdims=True)))
 
     def start(self) -> np.ndarray:
-        """No covariate effects, and an integrated hazard of 1 at the median duration."""
+        """No covariate effects, and an integrated hazard of 1 at a typical duration."""
         hazard = self.hazards[0]
         theta = np.append(np.zeros(hazard.slopes), hazard.family.start)
         theta[0] = -np.log(hazard.family.integral(theta[hazard.slopes :], self.typical)[0, 0])
@@ -123,7 +130,7 @@ class _Quadrature:
     def __init__(self, spells: Spells, family: Family, fineness: int) -> None:
         self.spells, self.fineness = spells, fineness
         self.cuts = family.cuts if isinstance(family, PiecewiseFamily) else np.empty(0)
-        self.low, self.high = np.log(np.quantile(spells.time, [0.1, 1.0]))
+        self.low, self.high = np.log(np.sort(spells.time)[[len(spells) // 10, -1]])
 
     def integrals(self, rows: np.ndarray, lower: np.ndarray, upper: np.ndarray, sign: float = 1.0) -> Terms:
         """I(lower, upper) for these rows, once for all that have the same covariates and limits."""
@@ -136,7 +143,7 @@ class _Quadrature:
 
         # Between cuts S is smooth, which suits Gauss-Legendre; the last piece may be endless.
         edges = np.clip(np.append(0.0, self.cuts), lower, upper)
-        points, masses = np.polynomial.legendre.leggauss(10 * self.fineness)
+        points, masses = _gauss_legendre(10 * self.fineness)
         halves = np.diff(edges)[..., None] / 2
         shape = (len(rows), len(self.cuts) * len(points))
         inner = (edges[:, :-1, None] + halves * (points + 1)).reshape(shape)
@@ -147,8 +154,8 @@ class _Quadrature:
     def _log_rule(self, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The trapezoidal rule in log time: evenly spaced over the data, and ever wider beyond them."""
         longest = length.max(initial=0.0)
-        high = self.high + 1 if np.isinf(longest) else max(self.high, np.log(longest + 1e-300))
-        step = 0.3 / self.fineness
+        high = 1 + (self.high if np.isinf(longest) else max(self.high, np.log(longest + 1e-300)))
+        step = (0.3 if len(length) > 50 else 0.15) / self.fineness  # a few integrals cost little
         z = np.arange(self.low - 4, high + np.log(FARTHEST if np.isinf(longest) else 30), step)
         below, above = np.exp(self.low - 1 - z), np.exp(z - high)
         stretched = np.exp(z - below + above)

@@ -33,5 +33,9 @@ class LogitHazard:
         return np.exp(np.where(ended, log_expit(-self.alpha - self._index(x)[..., None]), 0.0).sum(axis=-1))
 
     def _index(self, x: Covariates) -> np.ndarray:
-        terms = (value * np.asarray(x[name], dtype=float) for name, value in self.beta.items()) if x is not None else ()
+        terms = (
+            (value * np.asarray(x[name], dtype=float) for name, value in self.beta.items())
+            if x is not None
+            else ()
+        )
         return np.asarray(sum(terms, 0.0))

@@ -8,7 +8,7 @@ log S = -H and log f = log hazard - H.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_ndtr
+from scipy.special import log_ndtr
 
 
 class Standard(NamedTuple):
@@ -23,16 +23,18 @@ class Standard(NamedTuple):
 
 def extreme_value(w: np.ndarray) -> Standard:
     """S(w) = exp(-e^w)."""
-    hazard = np.exp(w)
-    return Standard(hazard, hazard, w, np.ones_like(w), np.zeros_like(w))
+    hazard, zeros = np.exp(w), np.zeros(w.shape)
+    return Standard(hazard, hazard, w, zeros + 1, zeros)
 
 
 def logistic(w: np.ndarray) -> Standard:
     """S(w) = 1 / (1 + e^w)."""
-    shared = np.log1p(np.exp(-np.abs(w)))
-    hazard, survival = expit(w), expit(-w)
+    odds = np.exp(-np.abs(w))  # of the less likely side, so that it cannot overflow
+    shared, likely = np.log1p(odds), 1 / (1 + odds)
+    unlikely, above = odds * likely, w > 0
+    hazard, survival = np.where(above, likely, unlikely), np.where(above, unlikely, likely)
     return Standard(
-        np.maximum(w, 0) + shared, hazard, np.minimum(w, 0) - shared, survival, -hazard * survival
+        np.maximum(w, 0) + shared, hazard, np.minimum(w, 0) - shared, survival, -likely * unlikely
     )
 
 

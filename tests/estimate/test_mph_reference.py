@@ -28,7 +28,11 @@ def check_fit(reference, fit):
         reference.check(fit.details["loglik_logtime"], reference.values["loglik_logtime"])
 
 
-PLAIN = [id for id in ids("exponential", "weibull", "gompertz", "piecewise") if "_gamma" not in id and "mass" not in id]
+PLAIN = [
+    id
+    for id in ids("exponential", "weibull", "gompertz", "piecewise")
+    if "_gamma" not in id and "mass" not in id
+]
 
 
 @pytest.mark.parametrize("id", PLAIN)
@@ -62,7 +66,9 @@ def test_gamma_frailty(id):
 @pytest.mark.parametrize("id", ids("weibull_masspoints", "piecewise_masspoints"))
 def test_two_mass_points(id):
     reference = case(id)
-    fit = sl.fit_mph(reference.spells(), id.split("_")[0], "points", points=2, cuts=reference.spec.get("cuts"))
+    fit = sl.fit_mph(
+        reference.spells(), id.split("_")[0], "points", points=2, cuts=reference.spec.get("cuts")
+    )
     (low, high), (_, p_high) = fit.model.frailty.values, fit.model.frailty.probabilities
     coef, se = in_reference_terms(fit)
     # The reference gives its baseline for the low type, and simlab for the mean.
@@ -70,7 +76,10 @@ def test_two_mass_points(id):
     coef |= {name: coef[name] + np.log(low) for name in levels}
     coef |= {"log_ratio": np.log(high / low), "logit_p_high": np.log(p_high / (1 - p_high))}
     reference.check(coef, reference.values["coef"])
-    reference.check(se, {name: value for name, value in reference.values["se"].items() if name in se and name not in levels})
+    reference.check(
+        se,
+        {name: value for name, value in reference.values["se"].items() if name in se and name not in levels},
+    )
     reference.check(fit.loglik, reference.values["loglik"])
 
 
@@ -82,7 +91,9 @@ def test_grouped_time(id):
     fit = sl.fit_grouped(reference.spells(), edges=edges, cuts=cuts, link=spec["link"])
     coef, se = in_reference_terms(fit)
     for k in range(1, len(cuts) + 2):
-        name, shift = (f"log_lambda_{k}", np.log(width)) if spec["link"] == "cloglog" else (f"baseline.logit_{k}", 0)
+        name, shift = (
+            (f"log_lambda_{k}", np.log(width)) if spec["link"] == "cloglog" else (f"baseline.logit_{k}", 0)
+        )
         coef[f"alpha_{k}"], se[f"alpha_{k}"] = coef[name] + shift, se[name]
     reference.check(coef, reference.values["coef"])
     reference.check(se, reference.values["se"])
