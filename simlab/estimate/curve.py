@@ -131,10 +131,10 @@ class StepCurve(Curve):
         return super()._counts(times) | {"exits": self._at_exits(self.exits, times)}
 
     def _estimate(self, times: np.ndarray) -> np.ndarray:
-        return np.append(self.initial, self.values)[self.times.searchsorted(times, "right")]
+        return np.concatenate([[self.initial], self.values])[self.times.searchsorted(times, "right")]
 
     def _variance(self, times: np.ndarray) -> np.ndarray:
-        return np.append(0.0, self.variances)[self.times.searchsorted(times, "right")]
+        return np.concatenate([[0.0], self.variances])[self.times.searchsorted(times, "right")]
 
     def _at_exits(self, values: np.ndarray, times: np.ndarray) -> np.ndarray:
         """`values` at the times that are exit times, and 0 at the others."""

@@ -99,7 +99,7 @@ class SurvivalCurve(StepCurve):
     @property
     def end(self) -> float:
         """The last observation; but a curve that has reached 0 is known for ever."""
-        return np.inf if 0 in self.values[-1:] else super().end
+        return np.inf if len(self.values) and self.values[-1] == 0 else super().end
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -128,8 +128,9 @@ def product_limit(exits: np.ndarray, at_risk: np.ndarray) -> tuple[np.ndarray, n
 
 def log_log_limits(survival: np.ndarray, se: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
     """Limits for a probability that are symmetric in log(-log S). At S = 0 there is no upper one."""
-    power = np.exp(z * se / (survival * -np.log(survival)))
-    return np.where(survival == 0, 0.0, survival**power), survival ** (1 / power)
+    log = np.log(survival)
+    power = np.where(log == 0, 1.0, np.exp(-z * se / (survival * log)))
+    return np.where(survival == 0, 0.0, np.exp(log * power)), np.exp(log / power)
 
 
 def interpolated_quantile(times: np.ndarray, survival: np.ndarray, p: float) -> float:
