@@ -10,12 +10,12 @@ import simlab as sl
 
 breslow = partial(sl.fit_cox, ties="breslow")
 efron = partial(sl.fit_cox, ties="efron")
-cloglog = partial(sl.fit_grouped, link="cloglog")
+grouped = partial(sl.fit_grouped, time=None, event=None, lower="lower", upper="upper")
 
 
 def logit(spells: sl.Spells) -> dict[str, tuple[float, float]]:
     """The log odds ratio, misread on purpose as a log hazard ratio."""
-    fit = sl.fit_grouped(spells, link="logit")
+    fit = grouped(spells, link="logit")
     if not fit.converged:
         raise sl.InputError(fit.reason)
     j = fit.names.index("x")
@@ -58,7 +58,7 @@ experiment = sl.Experiment(
     title="As periods widen, only the complementary log-log stays on β",
     question="What happens to β when durations are recorded in ever wider periods?",
     model=r"h(t \mid x) = e^{x\beta} \qquad P(\text{exit in a period of width } w) = 1 - \exp(-w e^{x\beta})",
-    prediction="Rounding makes many exits tie. Does Cox's estimate become too large, too small, or just noisier?",
+    prediction="Rounding makes many exits tie. Does Cox's estimate grow, shrink, or just get noisier?",
     order=50,
     settings={
         "width": sl.Setting("Width of a period", 0.5, low=0.1, high=1.5, step=0.05),
@@ -69,7 +69,7 @@ experiment = sl.Experiment(
     quick_settings={"width": [0.1, 0.5, 1.5]},
     presets={"Narrow periods": {"width": 0.1}, "One period": {"width": 1.5}, "Weak effect": {"beta": 0.2}},
     design=design,
-    estimators={"Breslow": breslow, "Efron": efron, "Logit": logit, "Complementary log-log": cloglog},
+    estimators={"Breslow": breslow, "Efron": efron, "Logit": logit, "Complementary log-log": grouped},
     parameters=["x"],
     focus="x",
     labels={"x": "Estimate of β"},
@@ -88,26 +88,27 @@ experiment = sl.Experiment(
     ],
     lesson=r"""
         Spells run in continuous time, but the data say only in which period each one ended. At $x = 0$ the
-        mean duration is 1, and follow-up ends at 1.5. The chance $p$ of leaving in a period, having reached it,
-        satisfies
+        mean duration is 1, and follow-up ends at 1.5. The chance $p$ of leaving in a period, having reached
+        it, satisfies
 
         $$\log(-\log(1 - p)) = \log w + x\beta.$$
 
         So a binary model with the complementary log-log link has the same $\beta$ at every width. Wide
         periods cost it precision and nothing else.
 
-        Cox's partial likelihood needs the order of the exits, which the ties hide. Breslow's approximation keeps
-        all tied spells at risk to the end of the period. It in effect compares the chances $p$, which cannot
-        exceed 1, and so understates $\beta$. Efron's lets the tied spells leave gradually, which removes most of
-        the bias while periods are narrow.
+        Cox's partial likelihood needs the order of the exits, which the ties hide. Breslow's approximation
+        keeps all tied spells at risk to the end of the period. It in effect compares the chances $p$, which
+        cannot exceed 1, and so understates $\beta$. Efron's lets the tied spells leave gradually, which
+        removes most of the bias while periods are narrow.
 
-        The logit compares the odds $p / (1 - p)$, which grow faster than the hazard. Its coefficient is a log
-        odds ratio; read as a log hazard ratio, as here, it is too large. All four agree when $p$ is small.
+        The logit compares the odds $p / (1 - p)$, which grow faster than the hazard. Its coefficient is a
+        log odds ratio; read as a log hazard ratio, as here, it is too large. All four agree when $p$ is
+        small.
         """,
     exercises=[
         r"Derive the complementary log-log form from $S(t \mid x) = \exp(-t e^{x\beta})$.",
-        r"For $x = 1$ against $x = 0$, $\beta = 1$ and $w = 0.5$, compute the ratio of the chances $p$ and of the odds.",
+        r"With $\beta = 1$ and $w = 0.5$, compare $x = 1$ with $x = 0$ by the ratio of $p$ and of the odds.",
         "Run with `--set n=200,5000`. What happens to Efron's bias, and what to its coverage?",
-        "Compare the spread of the complementary log-log at the narrowest and the widest period. What was lost?",
+        "How much precision does the complementary log-log lose from the narrowest period to the widest?",
     ],
 )

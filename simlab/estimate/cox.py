@@ -7,22 +7,24 @@ t, the chance that it is row i is exp(x_i'β) / Σ exp(x_j'β), whatever the bas
 chances is the partial likelihood, which depends on the times only through their order.
 """
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
+from simlab.compiled import kernel
 from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
+from simlab.estimate.cox_details import CoxDetails
 from simlab.estimate.cox_frailty import add_gamma_frailty
 from simlab.estimate.cox_model import CoxModel
-from simlab.estimate.fit import Fit, Test
+from simlab.estimate.fit import Fit
 from simlab.estimate.newton import Optimum, maximize
 from simlab.estimate.partial_likelihood import TIES, Derivatives, PartialLikelihood
 from simlab.estimate.sandwich import sandwich
 from simlab.estimate.scaling import check_collinearity
-from simlab.estimate.signature import signature
+from simlab.estimate.units import count_spells
 
 
 def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, **roles: Any) -> Fit:
@@ -38,27 +40,28 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     (array([1.6769]), -3.359)
     """
     spells = spells.using(**roles)
-    n = len(spells.time) if spells.weights is None else float(spells.weights.sum())
+    n = count_spells(spells)
     spells = cox_spells(spells, "fit_cox")
     cox = solve_cox(spells, ties)
-    likelihood, beta, covariance = cox.likelihood, cox.beta, cox.optimum.covariance
-    notes, details = spells.notes + cox.notes, cox.details(spells, ties)
-    if spells.cluster is not None and frailty is None and cox.optimum.converged and cox.names:
-        covariance = sandwich(covariance, likelihood.score_residuals(), spells.cluster[likelihood.sets.row])
-        details |= {"robust": True, "clusters": int(spells.cluster.max()) + 1}
-        notes += (f"Standard errors are robust to dependence within {details['clusters']:,} clusters.",)
+    likelihood, optimum, notes = cox.likelihood, cox.optimum, spells.notes + cox.notes
+    covariance, cluster = optimum.covariance, spells.cluster
+    robust = cluster is not None and frailty is None and optimum.converged
+    if cluster is not None and robust and cox.names:
+        covariance = sandwich(covariance, likelihood.score_residuals(), cluster[likelihood.sets.row])
+        notes += (f"Standard errors are robust to dependence within {cluster.max() + 1:,} clusters.",)
+    beta, covariance = _in_own_units(optimum.theta, covariance, likelihood.unit)
     fit = Fit(
         f"Cox proportional hazards, {ties.capitalize()} ties",
         cox.names,
         beta,
-        likelihood.unit * covariance * likelihood.unit[:, None],
-        cox.optimum.loglik,
+        covariance,
+        optimum.loglik,
         n,
         spells.exits,
         cox.reason,
         covariates=cox.names,
         notes=notes,
-        details=details,
+        details=CoxDetails(spells, ties, cox.null, robust),
         model=CoxModel(spells, cox.names, beta),
         coding=spells.coding,
     )
@@ -66,18 +69,6 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
         return fit
     check_choice("Cox frailty", frailty, ("gamma",))
     return add_gamma_frailty(fit, spells, likelihood)
-
-
-def cox_score_test(fit: Fit) -> Test:
-    """The score test that all of a Cox fit's coefficients are zero: U'I⁻¹U at β = 0.
-
-    With one dummy and no ties it is the log-rank test. It takes the spells as independent.
-    """
-    if "null" not in fit.details or not fit.covariates:
-        raise InputError("cox_score_test needs a fit from fit_cox with at least one covariate.")
-    _, score, hessian = fit.details["null"]
-    statistic = float(score @ np.linalg.lstsq(-hessian, score, rcond=None)[0])
-    return Test("Score test of β = 0", statistic, len(score), float(chdtrc(len(score), statistic)))
 
 
 def cox_spells(spells: Spells, estimator: str) -> Spells:
@@ -111,18 +102,6 @@ class CoxSolution(NamedTuple):
             optimum = optimum._replace(settled=True, adrift=tuple(runaway))
         return optimum.reason(self.names)
 
-    def details(self, spells: Spells, ties: str) -> dict[str, Any]:
-        """What every Cox fit reports beside its estimates."""
-        sets = self.likelihood.sets
-        strata = len(sets.line_bounds) - 1
-        return {
-            "likelihood": f"partial, {ties} ties" + (f", {strata} strata" if strata > 1 else ""),
-            "loglik_null": self.null[0],
-            "null": self.null,
-            "last_exit": float(sets.time.max() if strata > 1 else sets.time[-1]),
-            "sample": signature(spells),
-        }
-
 
 def solve_cox(spells: Spells, ties: str) -> CoxSolution:
     """Climb the partial likelihood from β = 0, leaving out what the strata absorb."""
@@ -132,46 +111,64 @@ def solve_cox(spells: Spells, ties: str) -> CoxSolution:
     null = likelihood(start)
     notes: tuple[str, ...] = ()
     if spells.strata is not None:
-        notes = (_strata_note(likelihood),)
-        identified = _varies(likelihood, null)
-        if not identified.all():
-            absorbed = ", ".join(np.array(names)[~identified])
-            if not identified.any():
+        sets, identified = likelihood.sets, _varies(spells, null)
+        count, strata = (
+            _contributing(sets.exits, likelihood.by_time[0], sets.time_bounds),
+            len(sets.time_bounds) - 1,
+        )
+        notes = (f"{count:,} of {strata:,} strata contribute: they have an exit with another row at risk.",)
+        if not all(identified):
+            absorbed = ", ".join(name for name, varies in zip(names, identified, strict=True) if not varies)
+            if not any(identified):
                 raise InputError(
                     f"No covariate varies within a stratum's risk sets, so the effect of {absorbed} is not "
                     "identified. Pass strata=None for a pooled fit."
                 )
             notes += (f"Not identified, and left out, as constant within strata: {absorbed}.",)
-            names, start = tuple(np.array(names)[identified].tolist()), start[identified]
+            names, start = tuple(compress(names, identified)), start[identified]
             likelihood.keep(identified)
             null = likelihood(start)
     optimum = maximize(lambda gamma: null if gamma is start else likelihood(gamma), start)
     if not optimum.converged:
-        _check_identified(likelihood, null, names)
+        _check_identified(likelihood, _varies(spells, null), names)
     return CoxSolution(likelihood, optimum, names, null, notes)
 
 
-def _varies(likelihood: PartialLikelihood, null: Derivatives) -> np.ndarray:
+def _varies(spells: Spells, null: Derivatives) -> list[bool]:
     """Which covariates differ within some risk set: their information is more than rounding."""
-    products = np.einsum("ji,ji,i->j", likelihood.z, likelihood.z, likelihood.expected)
-    return -null[2].diagonal() > 1e-11 * products
+    rounding = 1e-12 * spells.exits
+    return [-curvature > rounding for curvature in null[2].diagonal().tolist()]
 
 
-def _check_identified(likelihood: PartialLikelihood, null: Derivatives, names: tuple[str, ...]) -> None:
+def _check_identified(likelihood: PartialLikelihood, varies: list[bool], names: tuple[str, ...]) -> None:
     check_collinearity(np.vstack([np.ones(likelihood.z.shape[1]), likelihood.z]), names)
-    likelihood(np.zeros(len(names)))
-    for name, varies in zip(names, _varies(likelihood, null), strict=True):
-        if not varies:
-            raise InputError(
-                f"Covariate {name} is the same for everyone at risk at each exit, so the baseline absorbs it "
-                "and its effect is not identified. Leave it out."
-            )
+    if not all(varies):
+        raise InputError(
+            f"Covariate {names[varies.index(False)]} is the same for everyone at risk at each exit, so the "
+            "baseline absorbs it and its effect is not identified. Leave it out."
+        )
 
 
-def _strata_note(likelihood: PartialLikelihood) -> str:
-    """A stratum contributes if one of its exits has a rival. The likelihood must stand at β = 0."""
-    sets = likelihood.sets
-    has_rival = likelihood.by_time[0, :-1] > np.minimum(sets.exits, 1) * (1 + 1e-12)
-    rivalries = np.concatenate([[0], has_rival.cumsum()])[sets.time_bounds]
-    contributing = np.count_nonzero(rivalries[1:] > rivalries[:-1])
-    return f"{contributing:,} of {len(rivalries) - 1:,} strata contribute: they have an exit with another row at risk."
+@kernel
+def _contributing(exits: np.ndarray, at_risk: np.ndarray, time_bounds: np.ndarray) -> int:
+    """The number of strata in which some exit has a rival."""
+    count = 0
+    for s in range(len(time_bounds) - 1):
+        for k in range(time_bounds[s], time_bounds[s + 1]):
+            if at_risk[k] > min(exits[k], 1.0) * (1 + 1e-12):
+                count += 1
+                break
+    return count
+
+
+@kernel
+def _in_own_units(
+    gamma: np.ndarray, covariance: np.ndarray, unit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """β and its covariance, from those of γ. On so few numbers a loop is far quicker than broadcasting."""
+    beta, scaled = np.empty(len(unit)), np.empty((len(unit), len(unit)))
+    for j in range(len(unit)):
+        beta[j] = gamma[j] * unit[j]
+        for k in range(len(unit)):
+            scaled[j, k] = covariance[j, k] * unit[j] * unit[k]
+    return beta, scaled

@@ -36,10 +36,10 @@ def add_gamma_frailty(plain: Fit, spells: Spells, likelihood: PartialLikelihood)
     """The fit with frailty, climbing from the `plain` Cox fit and its likelihood."""
     units, copies = _units(spells, has_covariates=bool(plain.names))
     names, unit = (*plain.names, VARIANCE), likelihood.unit
-    shared = "by each spell" if spells.cluster is None else f"within each of {len(copies):,} clusters"
+    shared = "of each spell" if spells.cluster is None else f"shared within {len(copies):,} clusters"
     without = replace(
         plain,
-        method=f"{plain.method}, gamma frailty {'of each spell' if spells.cluster is None else 'shared ' + shared}",
+        method=f"{plain.method}, gamma frailty {shared}",
         names=names,
         estimates=np.append(plain.estimates, 0.0),
         covariance=np.pad(plain.covariance, (0, 1)),
@@ -93,7 +93,8 @@ def _units(spells: Spells, has_covariates: bool) -> tuple[np.ndarray, np.ndarray
     one_unit[strata] = units
     if (units == one_unit[strata]).all():
         raise InputError(
-            "Each baseline belongs to a single cluster and absorbs its frailty. Drop the strata, or use more clusters."
+            "Each baseline belongs to a single cluster and absorbs its frailty. "
+            "Drop the strata, or use more clusters."
         )
     if spells.cluster is not None and count < spell.max() + 1:
         return units, np.ones(count)

@@ -60,7 +60,8 @@ def hausman_test(
     >>> rng = np.random.default_rng(1)
     >>> x, firm = rng.normal(size=400), np.arange(400) // 20
     >>> t = rng.exponential(size=400) / np.exp(x + rng.normal(size=20)[firm])
-    >>> hausman_test(Spells.from_frame({"t": t, "x": x, "firm": firm}, "x", time="t", cluster="firm")).p_value < 0.01
+    >>> spells = Spells.from_frame({"t": t, "x": x, "firm": firm}, "x", time="t", cluster="firm")
+    >>> hausman_test(spells).p_value < 0.01
     True
     """
     spells = _stratified(cox_spells(spells.using(**roles), "hausman_test"))

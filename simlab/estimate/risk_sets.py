@@ -67,17 +67,15 @@ def risk_sets(spells: Spells) -> RiskSets:
         late = np.flatnonzero(spells.entry >= time.min())  # an earlier entry misses no exit
         time = np.concatenate([time, spells.entry[late]])
     order = time.argsort()
-    line_bounds = np.array([0, len(time)])
-    if strata is not None:
-        strata = np.concatenate([strata, strata[late]])
-        line_bounds = np.concatenate([[0], np.bincount(strata).cumsum()])
-        by_time, order = order, np.empty_like(order)
-        _group(by_time, strata[by_time], line_bounds[:-1].copy(), order)
+    if strata is None:
+        line_bounds = np.array([0, len(time)])
+    else:
+        order, line_bounds = _group(order, np.concatenate([strata, strata[late]]) if len(late) else strata)
 
     numbers, places = np.empty((4, len(order))), np.empty((2, len(order) + 1), np.int64)
     time_bounds = np.empty(len(line_bounds), np.int64)
     weights = _ONES if spells.weights is None else spells.weights
-    count = _scan(order, time[order], spells.event, weights, late, line_bounds, time_bounds, numbers, places)
+    count = _scan(order, time, spells.event, weights, late, line_bounds, time_bounds, numbers, places)
     exit_times = numbers[0, :count], numbers[1, :count], time_bounds, line_bounds, places[0, : count + 1]
     return RiskSets(*exit_times, order, numbers[2], numbers[3], places[1, :-1])
 
@@ -145,11 +143,21 @@ def _difference(total: float, lost: float, earlier_total: float, earlier_lost: f
 
 
 @kernel
-def _group(by_time: np.ndarray, strata: np.ndarray, next_free: np.ndarray, order: np.ndarray) -> None:
-    """Deal the lines out to their strata, which keeps each stratum in order of time."""
+def _group(by_time: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Deal the lines out to their strata, which keeps each in order of time; return them with the bounds."""
+    count = 0
+    for i in range(len(strata)):
+        count = max(count, strata[i] + 1)
+    order, next_free = np.empty(len(strata), np.int64), np.zeros(count + 2, np.int64)
+    for i in range(len(strata)):
+        next_free[strata[i] + 2] += 1
+    for s in range(count):
+        next_free[s + 2] += next_free[s + 1]
     for i in range(len(order)):
-        order[next_free[strata[i]]] = by_time[i]
-        next_free[strata[i]] += 1
+        s = strata[by_time[i]] + 1
+        order[next_free[s]] = by_time[i]
+        next_free[s] += 1  # it ends where the next stratum begins
+    return order, next_free[:-1]
 
 
 @kernel
@@ -164,34 +172,37 @@ def _scan(
     out: np.ndarray,
     places: np.ndarray,
 ) -> int:
-    """Find the exit times and return their number. `time` is sorted, and `order` is turned into rows.
+    """Find the exit times and return their number. `order` sorts the lines, and is turned into rows.
 
     The rows of `out` receive RiskSets.time, .exits, .weight and .exit_weight; those of `places`,
     .first_line and .slot.
     """
     for i in range(len(order)):
+        out[0, i] = time[np.uint64(order[i])]
+    for i in range(len(order)):
         is_entry = order[i] >= len(event)
         if is_entry:
             order[i] = late[order[i] - len(event)]
-        weight = weights[order[i]] if len(weights) else 1.0
+        weight = weights[np.uint64(order[i])] if len(weights) else 1.0
         out[2, i] = -weight if is_entry else weight
-        out[3, i] = 0.0 if is_entry else weight * event[order[i]]
+        out[3, i] = 0.0 if is_entry else weight * event[np.uint64(order[i])]
 
     count = time_bounds[0] = 0
     for s in range(len(line_bounds) - 1):
         first, exits, end = line_bounds[s], 0.0, line_bounds[s + 1]
-        for i in range(first, end):
+        for line in range(first, end):
+            i, k = np.uint64(line), np.uint64(count)
             exits += out[3, i]
-            if i + 1 == end or time[i + 1] != time[i]:
-                out[0, count], out[1, count], places[0, count] = time[i], exits, first
+            if line + 1 == end or out[0, np.uint64(line + 1)] != out[0, i]:
+                out[0, k], out[1, k], places[0, k] = out[0, i], exits, first
                 count += exits > 0  # without exits, the next time overwrites this one
-                latest = count - 1 if count > time_bounds[s] else -1
-                while first <= i:
-                    places[1, first] = latest
+                while first <= line:
+                    places[1, np.uint64(first)] = count - 1
                     first += 1
                 exits = 0.0
         time_bounds[s + 1] = count
     places[0, count] = len(order)
-    for i in range(len(order)):
-        places[1, i] = count if places[1, i] < 0 else places[1, i]
+    for s in range(len(line_bounds) - 1):  # the lines before a stratum's first exit
+        for line in range(line_bounds[s], min(places[0, time_bounds[s]], line_bounds[s + 1])):
+            places[1, line] = count
     return count

@@ -12,7 +12,7 @@ each_ties = pytest.mark.parametrize("ties", ["efron", "breslow"])
 
 
 def assert_same(fit, other, rtol=1e-6):
-    assert fit.converged and other.converged
+    assert fit.reason == other.reason == ""
     np.testing.assert_allclose(fit.estimates, other.estimates, rtol=rtol)
     np.testing.assert_allclose(fit.covariance, other.covariance, rtol=rtol)
     assert fit.loglik == pytest.approx(other.loglik, rel=1e-9)
@@ -29,7 +29,7 @@ def test_matches_r(id):
     reference.check(fit.se, values["se"])
     reference.check(fit.loglik, values["loglik"])
     reference.check(fit.details["loglik_null"], values["loglik_null"])
-    reference.check(sl.cox_score_test(fit).statistic, values["score_chi2"])
+    reference.check(fit.details["score_test"].statistic, values["score_chi2"])
     for point in values.get("baseline", []):
         reference.check(
             fit.model.cumulative_hazard(min(point["time"], fit.details["last_exit"])), point["cumhaz"]

@@ -10,9 +10,12 @@ import simlab as sl
 # log-likelihood history[[1]]$c.loglik maximised over θ by optimize(). The standard error of θ is from that
 # profile's second difference at a step of 0.001, which sets the tolerance.
 FROM_R = [  # case, formula, ties, (β₁, β₂, θ), log-likelihood, standard error of θ
-    ("cox_kidney_cluster", "age + female", "breslow", (0.005463502902, -1.556392547, 0.3973133742), -182.0533589, 0.2347433474),
-    ("cox_kidney_cluster", "age + female", "efron", (0.005222320356, -1.583233802, 0.4077695984), -181.6386265, 0.2380606648),
-    ("cox_retinopathy_cluster", "trt + risk", "efron", (-0.9057056653, 0.1669973045, 0.7978992028), -847.9088842, 0.3062653923),
+    ("cox_kidney_cluster", "age + female", "breslow",
+        (0.005463502902, -1.556392547, 0.3973133742), -182.0533589, 0.2347433474),
+    ("cox_kidney_cluster", "age + female", "efron",
+        (0.005222320356, -1.583233802, 0.4077695984), -181.6386265, 0.2380606648),
+    ("cox_retinopathy_cluster", "trt + risk", "efron",
+        (-0.9057056653, 0.1669973045, 0.7978992028), -847.9088842, 0.3062653923),
 ]  # fmt: skip
 
 
@@ -26,7 +29,8 @@ def from_the_start(seed):
 
 
 def assert_same(fit, other, units=1.0):
-    assert fit.converged and other.converged and not fit.details["boundary"]
+    assert fit.reason == other.reason == ""
+    assert not fit.details["boundary"]
     np.testing.assert_allclose(fit.estimates, other.estimates * units, rtol=1e-5)
     np.testing.assert_allclose(fit.standard_errors, other.standard_errors * units, rtol=1e-5)
     assert fit.loglik == pytest.approx(other.loglik)

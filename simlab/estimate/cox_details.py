@@ -1,0 +1,54 @@
+"""What a Cox fit reports beside its estimates. A study reads none of it, so it is worked out on demand."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from simlab.data.spells import Spells
+from simlab.estimate.fit import Test
+from simlab.estimate.partial_likelihood import Derivatives
+from simlab.estimate.signature import signature
+
+
+class CoxDetails(Mapping[str, Any]):
+    """`Fit.details`, from the partial likelihood and its derivatives at β = 0.
+
+    "score_test" is U'I⁻¹U there, which for one dummy and no ties is the log-rank test. It takes the spells
+    as independent, so a fit with clusters has none.
+    """
+
+    def __init__(self, spells: Spells, ties: str, null: Derivatives, robust: bool) -> None:
+        self._spells, self._ties, self._null, self._robust = spells, ties, null, robust
+
+    def __getitem__(self, name: str) -> Any:
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    @cached_property
+    def _items(self) -> dict[str, Any]:
+        spells, (loglik, score, hessian) = self._spells, self._null
+        strata = "" if spells.strata is None else f", {spells.strata.max() + 1} strata"
+        items = {
+            "likelihood": f"partial, {self._ties} ties{strata}",
+            "loglik_null": loglik,
+            "last_exit": float(spells.time[spells.event].max()),
+            "sample": signature(spells),
+        }
+        if spells.cluster is not None:
+            items |= {"clusters": int(spells.cluster.max()) + 1, "robust": self._robust}
+        elif len(score):
+            statistic = float(score @ np.linalg.lstsq(-hessian, score)[0])
+            p_value = float(chdtrc(len(score), statistic))
+            items["score_test"] = Test("Score test of β = 0", statistic, len(score), p_value)
+        return items
