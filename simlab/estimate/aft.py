@@ -13,9 +13,10 @@ import numpy as np
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
-from simlab.estimate.linear import robust_note
 from simlab.estimate.location_scale import EXTREME_VALUE, LOGISTIC, NORMAL, Ranges, fit_location_scale
+from simlab.estimate.sandwich import robust_note
 from simlab.estimate.signature import signature
+from simlab.estimate.units import count_spells
 from simlab.models.aft import AFT
 
 LAWS = {
@@ -38,7 +39,7 @@ def fit_aft(spells: Spells, distribution: str = "lognormal", **roles: Any) -> Fi
     check_choice("distribution", distribution, LAWS)
     spells = spells.using(**roles)
     _check(spells)
-    n = _count(spells)
+    n = count_spells(spells)
     if spells.upper is not None:  # a row known only to end after 0 says nothing, and has no finite bound
         spells = spells.take(np.flatnonzero((spells.time > 0) | spells.event))
     label, law = LAWS[distribution]
@@ -88,13 +89,6 @@ def _check(spells: Spells) -> None:
             f"fit_aft needs covariates that stay the same within a spell, and {', '.join(changing)} "
             "does not. Use fit_ph or fit_cox for time-varying covariates."
         )
-
-
-def _count(spells: Spells) -> float:
-    """The weighted number of spells."""
-    if spells.id is None:
-        return float(spells.frequency.sum())
-    return float(spells.frequency @ (1 / np.bincount(spells.id)[spells.id]))
 
 
 @np.errstate(divide="ignore")

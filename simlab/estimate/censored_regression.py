@@ -15,11 +15,11 @@ from simlab.data.covariates import Formula
 from simlab.data.observations import Observations
 from simlab.errors import InputError
 from simlab.estimate.fit import Fit
-from simlab.estimate.linear import Estimates, least_squares, regression_data, reported, robust_note
+from simlab.estimate.linear import Estimates, least_squares, regression_data, reported
 from simlab.estimate.location_scale import NORMAL, Ranges, fit_location_scale
 from simlab.estimate.newton import Optimum
 from simlab.estimate.partial_effects import Limited
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import standardize
 
 CODES = "Code left-censored rows as -1, exact ones as 0 and right-censored ones as 1."

@@ -20,9 +20,9 @@ from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit, Test
 from simlab.estimate.gram import gram
 from simlab.estimate.hypotheses import likelihood_ratio
-from simlab.estimate.linear import Estimates, regression_data, reported, robust_note
+from simlab.estimate.linear import Estimates, regression_data, reported
 from simlab.estimate.newton import ROUNDING, Optimum, maximize
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import check_collinearity, standardize
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
 

@@ -33,6 +33,12 @@ def frailty_parameters(fit: Fit) -> list[str]:
     return [name for name in fit.names if name.endswith(("frailty.variance", "frailty.sigma"))]
 
 
+def adds_frailty(restricted: Fit, full: Fit) -> bool:
+    """Whether only the second fit has a free frailty variance. A single mass point has none."""
+    points = isinstance(getattr(full.model, "frailty", None), MassPoints)
+    return len(frailty_parameters(full)) > len(frailty_parameters(restricted)) and not points
+
+
 def check_comparable(restricted: Fit, full: Fit) -> None:
     """Refuse a pair whose likelihood ratio has no χ² distribution, nested or not."""
     for fit in restricted, full:
@@ -80,6 +86,9 @@ def _points(fit: Fit) -> int:
 
 def _baseline_within(restricted: Fit, full: Fit) -> bool:
     small, large = _baselines(restricted.model), _baselines(full.model)
+    periods = len(full.details.get("edges", ())) - 1
+    if isinstance(free := large.get(""), Piecewise) and len(free.rates) == periods:
+        return restricted.scale == full.scale  # a rate for every period holds any grouped baseline
     return small.keys() == large.keys() and all(_within(small[name], large[name]) for name in small)
 
 

@@ -59,8 +59,12 @@ def fitted_curves(
     given = {"x": people} if stratum is None else {"x": people, "stratum": stratum}
     if frailty is not None:
         survival, hazard = _individual(model, given, frailty)
-    elif isinstance(model, CompetingRisks):
-        survival, hazard = partial(model.survival, x=people), partial(_total_hazard, model, people)
+    elif isinstance(fit.model, CompetingRisks):
+        exits = list(fit.model.hazards) if exit is None else [str(exit)]
+        survival, hazard = (
+            partial(model.survival, x=people),
+            partial(_rate_of_exits, fit.model, exits, people),
+        )
     else:
         survival = partial(model.survival, **given)
         hazard = partial(model.hazard, **given) if hasattr(model, "hazard") else None
@@ -121,18 +125,19 @@ def _individual(model: Any, given: dict[str, Any], v: float) -> tuple[OfTime, Of
     return survival, partial(model.individual_hazard, v=v, **given) if isinstance(model, MPH) else None
 
 
-def _total_hazard(model: CompetingRisks, people: People, t: np.ndarray) -> np.ndarray:
-    """Σ_k λ_k(t) exp(x'β_k) E[V_k | no exit of any kind by t]."""
+def _rate_of_exits(model: CompetingRisks, exits: list[str], people: People, t: np.ndarray) -> np.ndarray:
+    """The sum over these exits of λ_k(t) exp(x'β_k) E[V_k | no exit of any kind by t]."""
     hazards, points = list(model.hazards.values()), model.frailty
     if not isinstance(points, MassPoints):  # a fit has joint mass points or independent hazards
-        return np.sum([hazard.hazard(t, people) for hazard in hazards], axis=0)
+        return np.sum([model.hazards[name].hazard(t, people) for name in exits], axis=0)
     h = [hazard.integrated_hazard(t, people) for hazard in hazards]
     total, log_survival = np.zeros(t.shape), log_joint_survival(points, hazards, h)
-    for hazard, factors, mean in zip(hazards, np.transpose(points.values), points.mean, strict=True):
+    for k in map(list(model.hazards).index, exits):
         # Weighting the masses by V_k turns E[exp(-Σ V H)] into E[V_k exp(-Σ V H)] / E[V_k].
-        tilted = MassPoints(points.values, factors * points.probabilities / mean)
-        survivors = mean * np.exp(log_joint_survival(tilted, hazards, h) - log_survival)
-        total += hazard.individual_hazard(t, people, survivors)
+        weighted = np.array(points.values)[:, k] * points.probabilities
+        tilted = MassPoints(points.values, weighted / weighted.sum())
+        survivors = weighted.sum() * np.exp(log_joint_survival(tilted, hazards, h) - log_survival)
+        total += hazards[k].individual_hazard(t, people, survivors)
     return total
 
 

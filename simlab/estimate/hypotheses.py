@@ -14,7 +14,13 @@ from scipy.special import chdtrc
 
 from simlab.errors import InputError, unknown
 from simlab.estimate.fit import Fit, Test
-from simlab.estimate.fit_checks import check_comparable, check_nested, frailty_parameters, require_converged
+from simlab.estimate.fit_checks import (
+    adds_frailty,
+    check_comparable,
+    check_nested,
+    frailty_parameters,
+    require_converged,
+)
 
 
 def likelihood_ratio(
@@ -55,8 +61,8 @@ def lr_test(first: Fit, second: Fit, *, nested: bool = False) -> Test:
     rounding = 1e-10 * (1 + abs(full.loglik))
     if gain < -1e-6 - rounding:
         raise InputError("The fit with more parameters has the lower likelihood, so they are not nested.")
-    added = len(frailty_parameters(full)) - len(frailty_parameters(restricted))
-    return likelihood_ratio(gain if gain > rounding else 0.0, full.df - restricted.df, boundary=added == 1)
+    gain = gain if gain > rounding else 0.0
+    return likelihood_ratio(gain, full.df - restricted.df, boundary=adds_frailty(restricted, full))
 
 
 def wald_test(fit: Fit, *restrictions: str) -> Test:
@@ -112,4 +118,6 @@ def _restriction(text: str, names: tuple[str, ...]) -> np.ndarray:
         stated = LinearConstraints.from_spec(plain, aliases)
     except (FormulaicError, RuntimeError, ValueError, KeyError, ZeroDivisionError) as error:
         raise InputError(f"{text!r} is not a linear restriction such as 'a = 2*b' or 'a + b = 1'.") from error
+    if not stated.constraint_matrix.any():
+        raise InputError(f"{text!r} restricts no parameter.")
     return np.column_stack([stated.constraint_matrix, stated.constraint_values])

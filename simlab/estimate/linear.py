@@ -98,8 +98,3 @@ def reported(
         culprits = tuple(j for j in optimum.adrift if j) or optimum.adrift
         reason = optimum._replace(adrift=culprits).reason(("intercept", *covariates, *others))
     return Estimates(names, change @ values, change @ covariance @ change.T, float(optimum.loglik), reason)
-
-
-def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
-    """The line that tells of cluster-robust errors, if there are clusters."""
-    return () if cluster is None else (f"Standard errors are robust to {cluster.max() + 1:,} clusters.",)

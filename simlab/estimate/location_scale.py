@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit, log_ndtr
 
+from simlab.compiled import kernel
 from simlab.estimate.gram import gram
 from simlab.estimate.linear import Estimates, least_squares, reported
 from simlab.estimate.newton import maximize
@@ -94,19 +95,33 @@ class Points:
     exposure: np.ndarray
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        at = self.law.at(theta @ self.a)
-        value = self.exits @ at.log_hazard - self.exposure @ at.cumulative_hazard
-        expected = self.exposure * at.hazard
-        score = self.a @ (self.exits * at.slope - expected)
-        hessian = gram(self.a, self.exits * at.curvature - expected * at.slope, self.a, True)
-        return value, score, hessian
+        value, first, second = _terms(self.exits, self.exposure, *self.law.at(theta.dot(self.a)))
+        return value, self.a.dot(first), gram(self.a, second, self.a, True)
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
         """Each term's score, with that of -log σ for an exit."""
-        at = self.law.at(theta @ self.a)
-        scores = self.a * (self.exits * at.slope - self.exposure * at.hazard)
+        scores = self.a * _terms(self.exits, self.exposure, *self.law.at(theta @ self.a))[1]
         scores[-1] += self.exits / theta[-1]
         return scores
+
+
+@kernel
+def _terms(
+    exits: np.ndarray,
+    exposure: np.ndarray,
+    cumulative_hazard: np.ndarray,
+    hazard: np.ndarray,
+    log_hazard: np.ndarray,
+    slope: np.ndarray,
+    curvature: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The sum of the terms of `Points`, and each one's first and second derivative in w."""
+    total, first, second = 0.0, np.empty(len(exits)), np.empty(len(exits))
+    for i in range(len(exits)):
+        total += exits[i] * log_hazard[i] - exposure[i] * cumulative_hazard[i]
+        first[i] = exits[i] * slope[i] - exposure[i] * hazard[i]
+        second[i] = exits[i] * curvature[i] - exposure[i] * hazard[i] * slope[i]
+    return total, first, second
 
 
 @dataclass(frozen=True)
@@ -120,16 +135,16 @@ class Intervals:
     weights: np.ndarray
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        log_p, scores, bend_lower, bend_upper = self._terms(theta)
+        log_p, scores, bend_lower, bend_upper = self._parts(theta)
         parts = (self.upper, bend_upper), (self.lower, -bend_lower), (scores, -1.0)
         hessian = np.sum([gram(a, self.weights * factor, a, True) for a, factor in parts], axis=0)
         return self.weights @ log_p, scores @ self.weights, hessian
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
         """Each term's score."""
-        return self._terms(theta)[1] * self.weights
+        return self._parts(theta)[1] * self.weights
 
-    def _terms(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _parts(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
         w_lower = np.where(self.open_below, -np.inf, theta @ self.lower)
         log_p, density_lower, density_upper, *bends = between(self.law, w_lower, theta @ self.upper)
         return log_p, self.upper * density_upper - self.lower * density_lower, *bends
@@ -160,54 +175,52 @@ def _density_over(log_p: np.ndarray, at: Standard) -> tuple[np.ndarray, np.ndarr
 class Likelihood:
     """The sum of all terms, as an objective in θ."""
 
-    points: Points
-    intervals: Intervals | None
-    rows: np.ndarray  # the row of each point, then of each interval
+    parts: list[Points | Intervals]
+    rows: np.ndarray  # the row that each term comes from, part after part
     exact: float  # the weighted count of exact rows
     constant: float
 
     @classmethod
     def of(cls, law: Law, ranges: Ranges, z: np.ndarray, origin: np.ndarray, unit: float) -> "Likelihood":
         """Sort the rows into terms, with y measured from `origin` (one for each row) in `unit`."""
-        lower, upper, weights, entry = ranges
-        width = upper - lower
-        exact = width <= NARROW * unit
-        rows, y, exits, exposure = np.arange(len(lower)), lower, weights * exact, weights
-        count = float(exits.sum())
-        constant, intervals, mirrored, spanned = -count * np.log(unit), None, None, rows[:0]
 
-        def columns(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+        def columns(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
             a = np.empty((len(z) + 1, len(rows)))
             z.take(rows, axis=1, out=a[:-1], mode="clip")
-            a[-1] = (y - origin[rows]) / unit
+            a[-1] = (y - origin)[rows] / unit
             return a
 
-        bounded = (width > 0) & (upper < np.inf)
-        if bounded.any():
-            narrow, open_below = bounded & exact, lower == -np.inf
-            constant += weights[narrow] @ np.log(width[narrow])
-            y = np.where(open_below, upper, lower) + np.where(narrow, width / 2, 0.0)
-            # Where F(w) = S(-w), a left-censored row is a right-censored one with its column negated.
-            mirrored = open_below & law.symmetric
-            wide = bounded & ~exact & ~mirrored
-            if wide.any():
-                spanned, rows = rows[wide], rows[~wide]
-                ends = columns(spanned, y[wide]), columns(spanned, upper[wide])
-                intervals = Intervals(law, *ends, open_below[wide], weights[wide])
-                y, exits, exposure, mirrored = y[rows], exits[rows], exposure[rows], mirrored[rows]
+        lower, upper, weights, entry = ranges
+        width, open_below = upper - lower, lower == -np.inf
+        exact, y = width <= NARROW * unit, np.where(open_below, upper, lower)
+        narrow = (exact & (width > 0)).nonzero()[0]
+        y[narrow] += width[narrow] / 2
+        exits, count = weights * exact, float(weights.dot(exact))
+        constant = weights[narrow].dot(np.log(width[narrow])) - count * np.log(unit)
+
+        # Where F(w) = S(-w), a left-censored row is a right-censored one with its column negated.
+        mirrored = open_below & law.symmetric
+        is_point = exact | mirrored | (upper == np.inf)
+        rows = is_point.nonzero()[0]
+        a = columns(y, rows)
+        if np.count_nonzero(mirrored):
+            a *= np.where(mirrored[rows], -1.0, 1.0)
+        parts: list[Points | Intervals] = [Points(law, a, exits[rows], weights[rows])]
+        if len(wide := (~is_point).nonzero()[0]):
+            parts.append(
+                Intervals(law, columns(y, wide), columns(upper, wide), open_below[wide], weights[wide])
+            )
+            rows = np.append(rows, wide)
         if entry is not None:
             late = np.flatnonzero(entry > -np.inf)
-            rows, y = np.append(rows, late), np.append(y, entry[late])
-            exits, exposure = np.append(exits, np.zeros(len(late))), np.append(exposure, -weights[late])
-        a = columns(rows, y)
-        if mirrored is not None:
-            a[:, : len(mirrored)] *= np.where(mirrored, -1.0, 1.0)
-        return cls(Points(law, a, exits, exposure), intervals, np.append(rows, spanned), count, constant)
+            parts.append(Points(law, columns(entry, late), np.zeros(len(late)), -weights[late]))
+            rows = np.append(rows, late)
+        return cls(parts, rows, count, constant)
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        value, score, hessian = self.points(theta)
-        if self.intervals is not None:
-            more = self.intervals(theta)
+        value, score, hessian = self.parts[0](theta)
+        for part in self.parts[1:]:
+            more = part(theta)
             value, score, hessian = value + more[0], score + more[1], hessian + more[2]
         precision = theta[-1]  # at zero or below, the log makes this an impossible point
         score[-1] += self.exact / precision
@@ -216,5 +229,4 @@ class Likelihood:
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
         """The weighted score of each term, (parameters, terms)."""
-        parts = [self.points] if self.intervals is None else [self.points, self.intervals]
-        return np.hstack([part.scores(theta) for part in parts])
+        return np.hstack([part.scores(theta) for part in self.parts])

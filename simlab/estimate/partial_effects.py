@@ -65,9 +65,10 @@ def partial_effects(fit: Fit, on: str = "observed", *, at_means: bool = False) -
     by_sigma = (factors(stretch=step) - factors(stretch=-step)).sum() / (2 * step)
     gradient = np.append((by_mean[:, None] * rows.x).sum(axis=0), [by_mean.sum(), by_sigma])
     jacobian = factor * np.eye(len(beta), len(gradient)) + np.outer(beta, gradient)
+    kind = "Partial effects at the means" if at_means else "Average partial effects"
     return replace(
         fit,
-        method=f"{'Partial effects at the means' if at_means else 'Average partial effects'} on {TARGETS[on]}",
+        method=f"{kind} on {TARGETS[on]}",
         names=fit.covariates,
         estimates=factor * beta,
         covariance=jacobian @ fit.covariance @ jacobian.T,

@@ -23,7 +23,8 @@ def predict_survival(fit: Fit, times: ArrayLike, x: Columns = None, **options: A
 
     - `frailty`: the value of V for one person; by default V is averaged out;
     - `stratum`: its label, in a stratified fit;
-    - `exit`: one of several hazards, as if the others did not exist;
+    - `exit`: one of several hazards. Survival is then as if no other exit existed, and the hazard of a
+      competing risk is its cause-specific one;
     - `treated_at`: when treatment starts, in a timing-of-events fit; by default never;
     - `extrapolate`: True to carry the last piece of a baseline on past the last exit.
 

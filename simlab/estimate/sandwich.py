@@ -33,3 +33,10 @@ def sandwich(
     totals = np.array([np.bincount(cluster, row, clusters) for row in weighted]).reshape(-1, clusters)
     influence = bread @ totals
     return influence @ influence.T
+
+
+def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
+    """The line of a printout that tells of cluster-robust errors, if there are clusters."""
+    if cluster is None:
+        return ()
+    return (f"Standard errors are robust to dependence within {cluster.max() + 1:,} clusters.",)

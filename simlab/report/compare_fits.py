@@ -10,12 +10,13 @@ from simlab.estimate.fit_checks import likelihood_of, same_sample
 from simlab.report.tables import Entry, Table
 
 
-def compare_fits(fits: Mapping[str, Fit] | Iterable[Fit], *, digits: int = 3) -> Table:
+def compare_fits(fits: Mapping[str, Fit] | Iterable[Fit] | Fit, *, digits: int = 3) -> Table:
     """A table of fits by label, which prints and has `.to_latex()`, `.to_markdown()` and `.save(path)`.
 
     Figures keep `digits` significant digits of the standard error. AIC is 2k - 2 loglik. Where the
     likelihoods are not all comparable, a last row gives those that are the same letter.
     """
+    fits = fits if isinstance(fits, Iterable) else [fits]
     labelled = dict(fits) if isinstance(fits, Mapping) else {f"({k})": fit for k, fit in enumerate(fits, 1)}
     columns = list(labelled.values())
     if not columns or not all(isinstance(fit, Fit) for fit in columns):
