@@ -1,0 +1,128 @@
+"""An assignment: for each student a sample from settings of their own, and its answers.
+
+The catalogue is public, and so is the truth at an experiment's defaults. The settings that decide the truth
+are therefore drawn anew for each student, off the sliders' steps. A student's random numbers depend on the
+lecturer's seed, the experiment and the student's name alone, so a late enrolment changes nobody else's data.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlab.classroom.scene import as_frame, extremes, truth_at
+from simlab.errors import InputError
+from simlab.experiment import Experiment, Values
+from simlab.setting import Setting
+from simlab.study.results import Results
+from simlab.study.streams import stream
+
+SPREAD = 0.2  # a secret setting lies within this share of its slider's range from its default
+ATTEMPTS = 20  # at drawing settings that the design accepts
+LATENT = re.compile(r"(.+\.)?frailty|.+\.time|uncensored_.+|censoring_time")
+
+
+@dataclass(frozen=True, eq=False)
+class Exercise:
+    """One student's part. Only `student` and `data` may be handed out."""
+
+    student: str
+    data: pd.DataFrame
+    sample: Any
+    cell: Values
+    results: Results
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """`given` lists, by setting, the values that the lecturer allows; each student gets one of them."""
+
+    experiment: Experiment
+    seed: int
+    given: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    @cached_property
+    def secret(self) -> list[str]:
+        """The settings to draw: those that move the truth or, if none does (as for a test), the sample."""
+        free = {k: v for k, v in self.experiment.settings.items() if k not in self.given and not v.is_count}
+        truth = truth_at(self.experiment, self._base)
+        moves_truth = self._settings_that(lambda values: _differ(truth, truth_at(self.experiment, values)))
+        return [name for name in free if name in (moves_truth or self._moves_sample)]
+
+    @cached_property
+    def disclosed(self) -> list[str]:
+        """The settings that leave the sample alone, such as a bandwidth. Students need them."""
+        return [name for name in self.experiment.settings if name not in (*self._moves_sample, *self.secret)]
+
+    def exercise(self, student: str) -> Exercise:
+        """This student's data, and what the experiment's estimators make of them."""
+        rng = stream(f"assign {self.seed:d} {self.experiment.name} {student}")
+        seed = int.from_bytes(rng.bytes(16))
+        for attempt in range(ATTEMPTS):
+            try:
+                experiment = self.experiment.at(**self._draw_settings(rng))
+                study = experiment.study()
+                sample = study.sample(0, seed)
+                break
+            except InputError:
+                if attempt == ATTEMPTS - 1:
+                    raise
+        cell, results = experiment.cells[0], study.run(1, seed, jobs=1, progress=False)
+        return Exercise(student, observed(sample), sample, cell, results)
+
+    @cached_property
+    def _base(self) -> dict[str, Any]:
+        for name, values in self.given.items():
+            for value in values:
+                self.experiment.cell(**{name: value})
+        return self.experiment.cell(**{name: values[0] for name, values in self.given.items()})
+
+    @cached_property
+    def _moves_sample(self) -> set[str]:
+        def frame(values: Values) -> pd.DataFrame:
+            return as_frame(self.experiment.at(**values).study(common_random_numbers=True).sample())
+
+        base = frame(self._base)
+        return self._settings_that(lambda values: not frame(values).equals(base))
+
+    def _settings_that(self, changes: Callable[[Values], bool]) -> set[str]:
+        """The settings for which `changes(cell)` is true at some end of their range."""
+        found: set[str] = set()
+        for values in extremes(self.experiment):
+            with suppress(InputError):
+                if not found >= values.keys() and changes({**self._base, **values}):
+                    found |= values.keys()
+        return found
+
+    def _draw_settings(self, rng: np.random.Generator) -> dict[str, Any]:
+        drawn = {name: _draw(self.experiment.settings[name], rng) for name in self.secret}
+        return drawn | {name: values[rng.integers(len(values))] for name, values in self.given.items()}
+
+
+def observed(sample: Any) -> pd.DataFrame:
+    """A sample without what no researcher could see: frailty, uncensored values, the unobserved duration."""
+    frame = as_frame(sample)
+    hidden = [name for name in frame if LATENT.fullmatch(str(name))]
+    seen = getattr(getattr(sample, "sampling", None), "observed", "both")
+    unseen = {"elapsed": ["time", "residual", "event", "cause"], "residual": ["time", "elapsed"]}.get(
+        seen, []
+    )
+    needed = {*getattr(sample, "roles", {}).values(), *getattr(sample, "names", ())}
+    return frame.drop(columns=[name for name in [*hidden, *unseen] if name not in needed], errors="ignore")
+
+
+def _draw(setting: Setting, rng: np.random.Generator) -> Any:
+    if setting.choices:
+        return setting.choices[rng.integers(len(setting.choices))]
+    low, high = setting.low or 0.0, setting.high or 0.0
+    reach = SPREAD * (high - low)
+    return float(f"{rng.uniform(max(low, setting.default - reach), min(high, setting.default + reach)):.4g}")
+
+
+def _differ(one: Mapping[str, float], other: Mapping[str, float]) -> bool:
+    return any(not np.isclose(one[name], other[name], equal_nan=True) for name in one.keys() & other.keys())

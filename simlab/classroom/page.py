@@ -1,0 +1,76 @@
+"""The classroom's page, as a marimo app: a cell runs again whenever a control that it names has moved."""
+
+import marimo
+
+app = marimo.App(width="full", app_title="simlab classroom", css_file="classroom.css")
+
+with app.setup:
+    import marimo as mo
+
+    from simlab.classroom import controls
+    from simlab.classroom.demonstration import Demonstration
+    from simlab.classroom.screen import Screen, part, sidebar
+    from simlab.classroom.server import ON_SHOW
+
+
+@app.cell
+def choose_demonstration():
+    menu = controls.menu(ON_SHOW)
+    sidebar("menu", menu=menu)
+    return (menu,)
+
+
+@app.cell
+def open_demonstration(menu):
+    experiment = ON_SHOW[menu.value]
+    screen = Screen(Demonstration(experiment))
+    starting_values, move_to = mo.state({})
+    is_revealed, set_revealed = mo.state(False)
+    part("heading", experiment)
+    return experiment, is_revealed, move_to, screen, set_revealed, starting_values
+
+
+@app.cell
+def sliders(experiment, starting_values):
+    settings = controls.settings(experiment, starting_values())
+    sidebar("settings", experiment, controls=settings)
+    return (settings,)
+
+
+@app.cell
+def buttons(experiment, move_to, screen):
+    presets = controls.presets(experiment, move_to)
+    seed = mo.ui.button(lambda seed: seed + 1, 1, label="New sample")
+    refit = mo.ui.button(lambda _: screen.demonstration.refit(), label="Fit the axes")
+    downloads = screen.downloads()
+    sidebar("buttons", presets=presets, seed=seed, refit=refit, downloads=downloads)
+    return downloads, presets, refit, seed
+
+
+@app.cell
+def reveal_button(set_revealed):
+    reveal = mo.ui.button(label="Reveal", kind="success", on_change=lambda _: set_revealed(True))
+    return (reveal,)
+
+
+@app.cell
+def predict_or_explore(experiment, is_revealed, reveal):
+    options = controls.options(experiment)
+    if is_revealed():
+        mo.output.replace(part("options", experiment, controls=options))
+    else:
+        mo.output.replace(part("prediction", experiment, reveal=reveal))
+    return (options,)
+
+
+@app.cell
+def slide(is_revealed, options, refit, screen, seed, settings):
+    _ = refit  # named, so that pressing it draws the slide again
+    screen.show(settings.value, options.value, is_revealed(), seed.value)
+    return
+
+
+@app.cell
+def lesson(experiment, is_revealed):
+    part("lesson", experiment) if is_revealed() else None
+    return
