@@ -92,7 +92,8 @@ class Experiment:
     @property
     def cells(self) -> list[dict[str, Any]]:
         """The cells of the grid, each with every setting."""
-        return [self.cell(**cell.values) for cell in expand(self.grid)]
+        partial = [cell.values for cell in expand(self.grid)] if isinstance(self.grid, Mapping) else self.grid
+        return [self.cell(**values) for values in partial]
 
     def varied(self, /, **values: Any) -> Experiment:
         """The same experiment with a value, or a list, in place of the grid's for each setting named."""

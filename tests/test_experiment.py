@@ -31,6 +31,11 @@ def test_every_cell_holds_every_setting_in_its_own_type(experiment):
     assert [type(value) for value in cells[0].values()] == [int, float, str]
 
 
+def test_listed_cells_may_each_name_different_settings(experiment):
+    cells = replace(experiment, grid=[{"n": 4}, {"rate": 2}]).cells
+    assert [(cell["n"], cell["rate"]) for cell in cells] == [(4, 1), (5, 2)]
+
+
 def test_varying_a_list_of_cells_keeps_the_other_settings_paired(experiment):
     listed = replace(experiment, grid=[{"n": 4, "rate": 1}, {"n": 8, "rate": 2}])
     cells = listed.varied(law=["exponential", "memoryless"]).cells
