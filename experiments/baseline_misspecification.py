@@ -72,7 +72,7 @@ experiment = sl.Experiment(
     title="A baseline of the wrong shape biases β; a flexible one does not",
     question="The hazard rises and then falls. Does β suffer if the fitted baseline cannot?",
     model=r"h(t \mid x) = \frac{a t^{a-1}}{1 + t^a} \, e^{x\beta}",
-    prediction="A Weibull baseline is more flexible than a constant one. Is its estimate of β therefore better?",
+    prediction="Neither a constant nor a Weibull baseline has a hump. Do they bias β the same way?",
     order=40,
     settings={
         "shape": sl.Setting("Log-logistic shape a", 3.0, low=1.0, high=6.0, step=0.25),
@@ -100,22 +100,23 @@ experiment = sl.Experiment(
         sl.claim("Their intervals cover at about 95%", ["Piecewise", "Cox"], "x").covers(within=0.04),
     ],
     lesson=r"""
-        For $a > 1$ the log-logistic hazard rises to a peak at $t = (a - 1)^{1/a}$ and then falls. An exponential
-        baseline is flat and a Weibull one is monotone, so neither can follow it.
+        For $a > 1$ the log-logistic hazard rises to a peak at $t = (a - 1)^{1/a}$ and then falls. An
+        exponential baseline is flat and a Weibull one is monotone, so neither can follow it.
 
         The error does not stay in the baseline. People with a high $x$ leave early, so the late part of the
         spell belongs to those with a low $x$. Where the fitted baseline is too high late in the spell, the
-        fit explains the missing exits by a larger $\beta$. That is what a rising Weibull does after the peak. A
-        flat baseline is too high at the very start, when nobody has yet left, and so it makes the groups look
-        more alike than they are. The two errors can cancel, but only by luck.
+        fit explains the missing exits by a larger $\beta$. That is what a rising Weibull does after the
+        peak. A flat baseline misses the steep start. While the hazard is rising fast, even a large hazard
+        ratio moves the exits only a little, and the exponential fit reads that as a small $\beta$. The two
+        errors can cancel, but only by luck.
 
-        A piecewise baseline with a dozen pieces follows the hump, and Cox's partial likelihood does without a
-        baseline. Both give up little precision for that.
+        A piecewise baseline with a dozen pieces follows the hump, and Cox's partial likelihood does without
+        a baseline. Both give up little precision for that.
         """,
     exercises=[
         r"Show that the hazard peaks at $t = (a - 1)^{1/a}$.",
         "Find the shape at which the exponential estimate of β is unbiased. Is its baseline right there?",
-        "Run `--set beta=0`. Is either wrong baseline biased now? Do its intervals cover?",
-        'Add `fit_ph` with `baseline="loglogistic"`. How much precision does the true baseline gain over Cox?',
+        "Run `--set beta=0`. Does a wrong baseline bias β now? Do the intervals cover?",
+        'Add `fit_ph` with `baseline="loglogistic"`. How much more precise than Cox is it?',
     ],
 )

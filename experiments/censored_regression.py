@@ -80,16 +80,16 @@ experiment = sl.Experiment(
     prediction="The uncensored rows are all measured exactly. Does least squares on them alone find β?",
     order=30,
     settings={
-        "top": sl.Setting("Limit c", 0.5, low=-1.0, high=4.0, step=0.25),
+        "top": sl.Setting("Limit c", 0.0, low=-1.0, high=4.0, step=0.25),
         "errors": sl.Setting("Errors", "normal", choices=list(ERRORS)),
         "n": sl.Setting("Sample size", 500, low=100, high=5000, step=50),
     },
-    grid={"top": [-0.5, 0, 0.5, 1, 2, 3], "errors": list(ERRORS)},
-    quick_settings={"top": [0.5, 2]},
+    grid=[{"top": top} for top in (-0.5, 0.5, 1, 2, 3)] + [{"top": 0, "errors": errors} for errors in ERRORS],
+    quick_settings={"top": [0, 2]},
     presets={
         "Top-coded incomes": {"top": 2.5},
         "Short follow-up": {"top": -0.5},
-        "Skewed errors": {"errors": "skewed"},
+        "Heavy tails": {"errors": "heavy-tailed"},
     },
     design=design,
     estimators=ESTIMATORS,
@@ -111,30 +111,37 @@ experiment = sl.Experiment(
             within=0.04
         ),
         sl.claim(
-            "With skewed errors it is biased too",
+            "With heavy tails and heavy censoring it overstates β",
             "Censored regression",
             "x",
-            lambda errors, top: errors == "skewed" and top <= 1,
-        ).biased("toward zero", by=0.02),
+            lambda errors, top: errors == "heavy-tailed" and top <= 0.5,
+        ).biased("away from zero"),
+        sl.claim(
+            "With a long tail hidden above the limit it understates σ",
+            "Censored regression",
+            "sigma",
+            {"errors": "skewed"},
+        ).biased("below", by=0.1),
     ],
     lesson=r"""
-        Let $y^*$ be a log duration and $c$ the end of follow-up, or let $y^*$ be an income and $c$ the survey's
-        top code. Rows with a high $x$ reach the limit most often.
+        Let $y^*$ be a log duration and $c$ the end of follow-up, or let $y^*$ be an income and $c$ the
+        survey's top code. Rows with a high $x$ reach the limit most often.
 
-        Least squares on all rows takes the limit for the outcome, which pulls the right end of the line down.
-        With a normal $x$ the slope shrinks to $\beta \, P(y^* < c)$, whatever the errors. Dropping the censored
-        rows is no cure: it selects on the outcome, so among rows with a high $x$ only those with a low
-        $\varepsilon$ remain.
+        Least squares on all rows takes the limit for the outcome, which pulls the right end of the line
+        down. With a normal $x$ the slope shrinks to $\beta \, P(y^* < c)$, whatever the errors. Dropping
+        the censored rows is no cure: it selects on the outcome, so among rows with a high $x$ only those
+        with a low $\varepsilon$ remain.
 
         Censored regression lets a censored row say just what is known, that $y^* \ge c$, with probability
-        $1 - \Phi((c - x\beta)/\sigma)$. That fills in the hidden tail from the normal distribution. Least squares
-        on complete data needs no normality, but this estimator does, and it is inconsistent when the hidden tail
-        has another shape.
+        $1 - \Phi((c - x\beta)/\sigma)$. That fills in the hidden tail from the normal distribution. Least
+        squares on complete data needs no normality, but this estimator does, and it is inconsistent when
+        the hidden tail has another shape. With the skewed errors here $\beta$ happens to move little, but
+        $\sigma$ is far too small, and with it every predicted share of long spells.
         """,
     exercises=[
-        r"Use Stein's lemma, $E[x g(x)] = E[g'(x)]$ for a standard normal $x$, to derive the slope $\beta \, P(y^* < c)$.",
+        r"Derive the slope $\beta \, P(y^* < c)$ from Stein's lemma, $E[x g(x)] = E[g'(x)]$.",
         "Divide the estimate of least squares on all rows by the share uncensored. How close is it to β?",
-        r"Run `--set errors=skewed --set n=5000`. What does the larger sample do to bias and coverage?",
+        "Run `--set errors=heavy-tailed --set n=5000`. What does the larger sample do to bias and coverage?",
         "Which duration model is a censored normal regression of log duration? Check with `fit_aft`.",
     ],
 )

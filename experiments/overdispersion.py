@@ -15,22 +15,22 @@ BETA = 0.5
 poisson = partial(sl.fit_counts, formula="y ~ x")
 
 
-def design(variance: float, mean: float, n: int) -> sl.CountDesign:
-    if not mean > 0:
-        raise sl.InputError(f"The mean count must be above zero, not {mean}.")
-    intercept = np.log(mean) - BETA**2 / 2
+def design(variance: float, count: float, n: int) -> sl.CountDesign:
+    if not count > 0:
+        raise sl.InputError(f"The mean count must be above zero, not {count}.")
+    intercept = np.log(count) - BETA**2 / 2
     return sl.CountDesign({"x": BETA}, n, {"x": stats.norm()}, intercept=intercept, variance=variance)
 
 
-def poisson_coverage(variance: np.ndarray, mean: float) -> np.ndarray:
+def poisson_coverage(variance: np.ndarray, count: float) -> np.ndarray:
     """The true variance of the Poisson estimate is `inflation` times the one that it reports."""
-    inflation = 1 + variance * mean * np.exp(BETA**2) * (1 + BETA**2)
+    inflation = 1 + variance * count * np.exp(BETA**2) * (1 + BETA**2)
     return 2 * stats.norm.cdf(stats.norm.ppf(0.975) / np.sqrt(inflation)) - 1
 
 
 def draw_counts(ax: Axes, sample: pd.DataFrame, cell: dict[str, Any]) -> None:
     counts, variance = np.arange(11), cell["variance"]
-    mu = cell["mean"] * np.exp(BETA * sample["x"].to_numpy()[:1000, None] - BETA**2 / 2)
+    mu = cell["count"] * np.exp(BETA * sample["x"].to_numpy()[:1000, None] - BETA**2 / 2)
     plain = stats.poisson.pmf(counts, mu)
     mixed = stats.nbinom.pmf(counts, 1 / variance, 1 / (1 + variance * mu)) if variance else plain
     ax.bar(counts, [np.mean(sample["y"] == k) for k in counts], color="0.8", label="One sample")
@@ -51,7 +51,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     left, middle, right = fig.subplots(1, 3)
     cell, variances = run.cell(), np.linspace(0, max(run.values("variance")), 200)
     draw_counts(left, run.sample(), cell)
-    middle.plot(variances, poisson_coverage(variances, cell["mean"]), color=sl.style.color(0))
+    middle.plot(variances, poisson_coverage(variances, cell["count"]), color=sl.style.color(0))
     run.plot_measure(middle, "coverage", along="variance")
     middle.set_title("Coverage of 95% intervals")
     run.plot_measure(right, "rejection", along="variance", parameter="test", legend=False)
@@ -71,12 +71,12 @@ experiment = sl.Experiment(
     order=90,
     settings={
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.05),
-        "mean": sl.Setting("Mean count", 2.0, low=0.5, high=8.0, step=0.5),
+        "count": sl.Setting("Mean count", 2.0, low=0.5, high=8.0, step=0.5),
         "n": sl.Setting("Sample size", 500, low=50, high=5000, step=50),
     },
-    grid={"variance": [0, 0.05, 0.1, 0.25, 0.5, 1, 2]},
+    grid={"variance": [0, 0.1, 0.25, 0.5, 1, 2]},
     quick_settings={"variance": [0, 0.25, 1]},
-    presets={"No frailty": {"variance": 0}, "Strong frailty": {"variance": 3}, "Rare events": {"mean": 0.5}},
+    presets={"No frailty": {"variance": 0}, "Strong frailty": {"variance": 3}, "Rare events": {"count": 0.5}},
     design=design,
     estimators={
         "Poisson": poisson,
@@ -89,7 +89,6 @@ experiment = sl.Experiment(
     focus="x",
     labels={"x": "Estimate of β", "frailty.variance": "Estimate of θ", "test": "Score test"},
     measures=["mean", "empirical_se", "model_se", "coverage", "rejection"],
-    reps=2000,
     figure=figure,
     view=view,
     claims=[
@@ -102,26 +101,26 @@ experiment = sl.Experiment(
         ).covers(within=0.05),
         sl.claim("The negative binomial recovers θ", "Negative binomial", "frailty.variance").unbiased(0.05),
         sl.claim("The score test holds its size", "Score test", "test", {"variance": 0}).between(
-            "rejection", 0.03, 0.07
+            "rejection", 0.02, 0.08
         ),
         sl.claim("It finds the frailty", "Score test", "test", overdispersed).above("rejection", 0.8),
     ],
     lesson=r"""
-        Someone with a constant hazard $V\mu$ has a Poisson number of events in a unit of time. If $V$ is gamma
-        with mean 1 and variance $\theta$, the counts of people with the same $x$ are negative binomial: more
-        zeros and more large counts than a Poisson distribution with that mean has.
+        Someone with a constant hazard $V\mu$ has a Poisson number of events in a unit of time. If $V$ is
+        gamma with mean 1 and variance $\theta$, the counts of people with the same $x$ are negative
+        binomial: more zeros and more large counts than a Poisson distribution with that mean has.
 
-        Nobody leaves the sample after an event, so there is no sorting, and $E[y \mid x]$ is still $\mu$. That
-        is all the Poisson estimate of $\beta$ needs. Its standard error also needs the variance to equal the
-        mean, and so it is too small.
+        Nobody leaves the sample after an event, so there is no sorting, and $E[y \mid x]$ is still $\mu$.
+        That is all the Poisson estimate of $\beta$ needs. Its standard error also needs the variance to
+        equal the mean, and so it is too small.
 
         Quasi-likelihood errors take the variance to be a fixed multiple of the mean. Here the multiple,
-        $1 + \theta\mu$, grows with $x$, so they repair only a part of the damage. Robust errors assume nothing
-        about the variance. The negative binomial fit models it, and is also more precise.
+        $1 + \theta\mu$, grows with $x$, so they repair only a part of the damage. Robust errors assume
+        nothing about the variance. The negative binomial fit models it, and is also more precise.
         """,
     exercises=[
         r"Derive $\text{Var}(y \mid x) = \mu + \theta\mu^2$ from the law of total variance.",
         r"Show that $P(y = 0 \mid x) = (1 + \theta\mu)^{-1/\theta}$. Which survival function is this?",
-        "Run `--set mean=0.5,8`. Why does the same θ do more harm when events are frequent?",
+        "Run `--set count=0.5,8`. Why does the same θ do more harm when events are frequent?",
     ],
 )

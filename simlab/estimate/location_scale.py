@@ -59,6 +59,7 @@ class Ranges(NamedTuple):
     entry: np.ndarray | None = None  # -inf for a row that was not selected
 
 
+@np.errstate(invalid="ignore", over="ignore")  # a search that fails may leave an infinite covariance
 def fit_location_scale(
     law: Law, ranges: Ranges, x: np.ndarray, names: tuple[str, ...], cluster: np.ndarray | None = None
 ) -> Estimates:

@@ -39,4 +39,6 @@ def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
     """The line of a printout that tells of cluster-robust errors, if there are clusters."""
     if cluster is None:
         return ()
-    return (f"Standard errors are robust to dependence within {cluster.max() + 1:,} clusters.",)
+    clusters = cluster.max() + 1
+    caution = " With so few they tend to be too small." if clusters < 20 else ""
+    return (f"Standard errors are robust to dependence within {clusters:,} clusters.{caution}",)
