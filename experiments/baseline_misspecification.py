@@ -1,5 +1,6 @@
 """A baseline of the wrong shape biases β; a flexible one costs little."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -46,7 +47,7 @@ def draw_hazards(ax: Axes, sample: sl.Spells, shape: float) -> None:
     )
 
 
-def view(fig: Figure, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     ax = fig.subplots()
     draw_hazards(ax, sample, cell["shape"])
     ax.set_ylim(0, 4.5)

@@ -1,5 +1,6 @@
 """Least squares flattens the line whether it keeps or drops censored rows; censored regression does not."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -48,7 +49,7 @@ def draw_sample(ax: Axes, sample: pd.DataFrame) -> None:
     ax.set_title(f"One sample, {sample['censored'].mean():.0%} censored")
 
 
-def view(fig: Figure, sample: pd.DataFrame, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: pd.DataFrame, cell: Mapping[str, Any]) -> None:
     ax = fig.subplots()
     draw_sample(ax, sample)
     ax.legend(loc="upper left")

@@ -1,5 +1,6 @@
 """Gamma heterogeneity turns Poisson counts negative binomial, and makes Poisson standard errors too small."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,7 @@ def poisson_coverage(variance: np.ndarray, count: float) -> np.ndarray:
     return 2 * stats.norm.cdf(stats.norm.ppf(0.975) / np.sqrt(inflation)) - 1
 
 
-def draw_counts(ax: Axes, sample: pd.DataFrame, cell: dict[str, Any]) -> None:
+def draw_counts(ax: Axes, sample: pd.DataFrame, cell: Mapping[str, Any]) -> None:
     counts, variance = np.arange(11), cell["variance"]
     mu = cell["count"] * np.exp(BETA * sample["x"].to_numpy()[:1000, None] - BETA**2 / 2)
     plain = stats.poisson.pmf(counts, mu)
@@ -40,7 +41,7 @@ def draw_counts(ax: Axes, sample: pd.DataFrame, cell: dict[str, Any]) -> None:
     ax.legend(loc="upper right")
 
 
-def view(fig: Figure, sample: pd.DataFrame, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: pd.DataFrame, cell: Mapping[str, Any]) -> None:
     ax = fig.subplots()
     draw_counts(ax, sample, cell)
     ax.set_ylim(0, 0.8)

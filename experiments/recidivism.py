@@ -1,5 +1,6 @@
 """A case study on real data, from Kaplan-Meier to MPH, checked by a Monte Carlo calibrated to the fit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -85,7 +86,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     right.set_title("Simulated from the MPH fit")
 
 
-def view(fig: Figure, sample: sl.Spells, cell: dict[str, Any]) -> None:
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     ax, months = fig.subplots(), np.arange(71)
     for name, spells, color in ("Real data", real_spells(), "0.5"), ("Simulated", sample, sl.style.color(1)):
         ax.step(months, sl.kaplan_meier(spells).survival(months), where="post", color=color, label=name)

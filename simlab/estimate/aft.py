@@ -44,8 +44,8 @@ def fit_aft(spells: Spells, distribution: str = "lognormal", **roles: Any) -> Fi
         spells = spells.take(np.flatnonzero((spells.time > 0) | spells.event))
     label, law = LAWS[distribution]
     ranges = _log_ranges(spells)
-    *found, loglik_logtime, reason = fit_location_scale(law, ranges, spells.x, spells.names, spells.cluster)
-    names, estimates, covariance = found
+    found = fit_location_scale(law, ranges, spells.x, spells.names, spells.cluster)
+    names, estimates, covariance, loglik_logtime, reason = found
     exact = ranges.lower == ranges.upper
     *beta, intercept, sigma = estimates.tolist()
     beta_by_name = dict(zip(spells.names, beta, strict=True))

@@ -99,7 +99,7 @@ def _last_exit(fit: Fit, exit: str | None) -> float:
 def _one_process(model: Any, people: People, exit: str | None, treated_at: float | None) -> Any:
     """The model of the one duration that is asked about."""
     if isinstance(model, TimingOfEvents) and exit in (None, "exit"):
-        untreated = model.marginal("exit")
+        untreated: Any = model.marginal("exit")  # `_Treated` is only as much of a baseline as is needed
         if treated_at is None:
             return untreated
         if not treated_at >= 0:

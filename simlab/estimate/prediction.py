@@ -55,7 +55,7 @@ def predict_quantiles(fit: Fit, p: ArrayLike = 0.5, x: Columns = None, **options
     """
     curves, shares = fitted_curves(fit, x, **options), np.asarray(p, dtype=float).ravel()
     if not ((shares > 0) & (shares < 1)).all():
-        raise InputError(f"p must lie between 0 and 1, such as 0.5 for the median, not {p}.")
+        raise InputError(f"p must lie between 0 and 1, such as 0.5 for the median, not {shares}.")
     return _frame(_first_passage(curves, 1 - shares[:, None]), shares, "p", x)
 
 
