@@ -43,12 +43,13 @@ experiment = sl.Experiment(
     order=70,
     settings={
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
-        "censored": sl.Setting("Share censored", 0.2, low=0.0, high=0.9, step=0.05),
+        "censored": sl.Setting("Share censored", 0.3, low=0.0, high=0.9, step=0.05),
         "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
         "n": sl.Setting("Sample size", 1000, low=100, high=5000, step=100),
     },
-    grid={"variance": [0, 0.5, 1, 2], "censored": [0, 0.2, 0.4, 0.6]},
-    quick_settings={"variance": [0, 1, 2], "censored": [0.2, 0.6], "n": 300},
+    grid={"variance": [0, 0.25, 0.5, 1, 2], "censored": [0, 0.3, 0.6]},
+    reps=1500,
+    quick_settings={"variance": [0, 1, 2], "censored": [0.3, 0.6], "n": 300},
     presets={
         "No frailty": {"variance": 0},
         "Strong frailty": {"variance": 3},
@@ -61,8 +62,8 @@ experiment = sl.Experiment(
     focus="x",
     labels={"x": "Estimate of β"},
     limits={
-        "Cox": lambda design: sl.limit(design, partial(cox, ties="breslow"), points=2**14),
-        "Weibull": lambda design: sl.limit(design, weibull, points=2**14),
+        "Cox": lambda design: sl.limit(design, partial(cox, ties="breslow")),
+        "Weibull": lambda design: sl.limit(design, weibull),
     },
     figure=figure,
     claims=[

@@ -135,13 +135,13 @@ experiment = sl.Experiment(
     lesson=r"""
         Each person leaves at a constant rate, but the rates differ by an unobserved frailty $V$, here gamma
         with mean 1 and variance $\theta$. The frail leave first, so those who remain are ever more robust.
-        The observed hazard is the average among those who remain, and at $x = 0$ it falls at the rate
+        The observed hazard is their average, and at $x = 0$ it falls at the rate
 
         $$\frac{d}{dt} E[V \mid T > t] = -\text{Var}(V \mid T > t),$$
 
-        whatever the distribution of $V$. A Weibull fit reads this sorting as duration dependence and reports a
-        shape below 1. The two stories call for different policies: if long spells do harm, help should come
-        early; if people merely differ, it should be aimed at the slow leavers.
+        whatever the distribution of $V$. A Weibull fit reads this sorting as duration dependence and
+        reports a shape below 1. The two stories call for different policies: if long spells do harm, help
+        should come early; if people merely differ, it should be aimed at the slow leavers.
 
         The mixed proportional hazard (MPH) fit tells them apart. Sorting is faster among people with a
         high $x$, whereas true duration dependence is the same for all. That rests on proportional

@@ -80,7 +80,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
         panel(ax, cell, sample)
     left, right = lower.subplots(1, 2)
     run.plot_ranges(left, SHAPE, by="sampling")
-    run.plot_ranges(right, "x", by="sampling")
+    run.plot_ranges(right, "x", by="sampling", legend=True)
     right.set_yticklabels([])
     left.set_title("What fits find: mean, central 50% and 95%")
 

@@ -31,7 +31,7 @@ from simlab.study.verdicts import Verdict
 
 AXIS_LABELS = {"coverage": "Coverage", "rejection": "Rejection rate", "rmse": "RMSE", "mse": "MSE"}
 USUAL_COLUMNS = ("truth", "limit", "mean", "empirical_se", "coverage")
-CURVE_POINTS = 13
+CURVE_POINTS = 9  # each may cost a fit to a large sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,11 +205,14 @@ class Run:
         estimators: Names = None,
         at: Values | None = None,
         by: str | None = None,
+        legend: bool = False,
     ) -> None:
         """The spread of many estimators' estimates in one cell, a line for each."""
         series = self._series(None, parameter, estimators, at, by, theory=True)
         panels.draw_ranges(ax, self._estimates(series))
         self._name_panel(ax, series, self.label(parameter), [by])
+        if legend:
+            panels.add_legend(ax, reference="Truth", theory=any(each.theory for each in series))
 
     def label(self, parameter: str | None = None) -> str:
         """A parameter as an axis names it."""

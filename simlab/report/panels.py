@@ -92,9 +92,9 @@ def draw_histograms(ax: Axes, estimates: Sequence[tuple[Series, np.ndarray]]) ->
     ax.set_ylabel("Density")
 
 
-def add_legend(ax: Axes, *, reference: str | None = None, theory: bool = False, series: bool = True) -> None:
+def add_legend(ax: Axes, *, reference: str | None = None, theory: bool = False) -> None:
     """Name the series, then the dashed line and the theory if they were drawn."""
-    handles = ax.get_legend_handles_labels()[0] if series else []
+    handles = ax.get_legend_handles_labels()[0]
     if reference:
         handles.append(Line2D([], [], label=reference, **TRUTH))
     if theory:
@@ -107,7 +107,8 @@ def _draw_points(
     ax: Axes, x: Any, value: ArrayLike, lower: ArrayLike, upper: ArrayLike, index: int, label: str
 ) -> None:
     ax.vlines(x, lower, upper, color(index), linewidth=1.2)
-    ax.plot(x, value, marker(index), color=color(index), mec="white", mew=0.5, ms=7, label=literal(label))
+    size = {"o": 9, "s": 6}.get(marker(index), 7.5)  # so that a circle still shows behind a square
+    ax.plot(x, value, marker(index), color=color(index), mec="white", mew=0.5, ms=size, label=literal(label))
 
 
 def _draw_curves(
