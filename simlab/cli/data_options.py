@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import cached_property, wraps
 from math import isfinite
 from typing import TYPE_CHECKING, Any
@@ -91,10 +91,12 @@ class Data:
         return sl.Spells.from_frame(frame, formula, **self.roles, **roles)
 
     def name(self, column: str | None) -> str | None:
-        """The table's own spelling of a column's name."""
+        """A column's name as the user spelt it, once it is known to be in the table."""
         from simlab.data.columns import find
 
-        return None if column is None else find(self.frame, column)
+        if column is not None:
+            find(self.frame, column)
+        return column
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,8 +138,10 @@ def echo_json(payload: Any) -> None:
 def _plain(value: Any) -> Any:
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         return _plain((value.reset_index() if any(value.index.names) else value).to_dict("records"))
-    if is_dataclass(value) and not isinstance(value, type):
-        return _plain(asdict(value))
+    if hasattr(value, "_asdict"):
+        return _plain(value._asdict())
+    if is_dataclass(value):
+        return _plain(vars(value))
     if hasattr(value, "items"):
         return {str(name): _plain(each) for name, each in value.items()}
     value = value.tolist() if hasattr(value, "tolist") else value

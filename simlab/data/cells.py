@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ import pandas as pd
 from simlab.data.columns import reject
 from simlab.data.values import spelling
 
-MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>", "NaT", "NULL", "."]
-MISSING += [f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]  # Stata's kinds of missing
+MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>", "NaT", "NULL", "."}
+MISSING |= {f".{letter}" for letter in ascii_lowercase}  # Stata's kinds of missing
 NUMBER = r"[+-]?(?=\{0}?\d)([1-9]\d{{0,2}}([{1} '’]\d{{3}})+|\d*)(\{0}\d*)?([eE][+-]?\d+)?"
 NUMBERS = {".": re.compile(NUMBER.format(".", ",")), ",": re.compile(NUMBER.format(",", "."))}
+PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}  # as Python writes it
 EXACT = 2**53  # floats hold every whole number below this
 STATE_DECIMAL = "State the decimal mark: decimal='.' or ',' in read_table, --decimal on the command line."
 
@@ -69,7 +71,7 @@ def needs_its_text(values: pd.Series, rules: TextRules) -> bool:
     if values.dtype.kind != "f":
         return False
     numbers = abs(values.to_numpy()[np.isfinite(values)])
-    fractions = numbers[numbers % 1 > 0]
+    fractions = numbers[np.floor(numbers) < numbers]
     could_be_thousands = ((fractions >= 1) & (fractions < 1000) & (fractions.round(3) == fractions)).all()
     return bool(
         rules.decimal == "," or (numbers >= EXACT).any() or (could_be_thousands and rules.decimal is None)
@@ -108,7 +110,7 @@ class _Text:
         if self.is_numeric():
             mark = self.rules.decimal or self.own_decimal() or self._borrowed_decimal(table, file_marks)
             for k in self.fitting[mark]:
-                cells[k] = re.sub(rf"[^\d{mark}eE+-]", "", self.digits[k]).replace(",", ".")
+                cells[k] = self.digits[k].translate(PLAIN[mark])
             if len(self.fitting[mark]) == len(self.digits) and all(map(_fits_a_float, cells)):
                 return self._rows([np.nan if cell is None else float(cell) for cell in cells], float)
         present = [cell for cell in cells if cell is not None]

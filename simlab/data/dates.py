@@ -114,7 +114,7 @@ def _day_comes_first(texts: list[_Dates]) -> bool:
     if not days_first and not months_first:
         for each in texts:
             each.reject(abs(each.first - each.second) > 0, "could be day or month first", STATE_ORDER)
-    return days_first >= months_first
+    return bool(days_first >= months_first)
 
 
 def _in_utc(values: Any, **options: Any) -> np.ndarray:

@@ -54,7 +54,7 @@ def effects_by_period(
         raise InputError("These spells have no covariate whose effect could differ by period.")
     episodes, period = _split_at_cuts(spells, edges)
     check_size(len(episodes), len(spells.names) + len(varying) * len(edges))
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, values in zip(episodes.names, episodes.x.T, strict=True):
         if name in varying:
             columns |= {f"{name}[{when}]": values * (period == k) for k, when in enumerate(_periods(edges))}

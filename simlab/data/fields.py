@@ -1,25 +1,14 @@
 """The fields of `Spells` from a table: read the roles, check them, and keep the complete rows."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from simlab.data.checks import check_episodes, check_times
-from simlab.data.columns import Columns, select_rows
-from simlab.data.covariates import Coding, Formula, check_names, take_rows
+from simlab.data.columns import Columns
+from simlab.data.covariates import Formula, check_names
 from simlab.data.observations import Reading
-from simlab.data.roles import (
-    ANY_CAUSE,
-    CLOCK,
-    GROUPS,
-    OUTCOME,
-    Roles,
-    check_roles,
-    named,
-    present_causes,
-    read_roles,
-)
+from simlab.data.roles import ANY_CAUSE, GROUPS, Roles, check_roles, present_causes, read_roles
 from simlab.data.stock import Stock
 from simlab.data.values import spelling
 from simlab.errors import InputError, check_choice
@@ -33,73 +22,13 @@ def read_fields(columns: Columns, formula: Formula, roles: Roles) -> Fields:
     check_roles(tuple(roles))
     reading = Reading(columns)
     values, causes = read_roles(reading, roles)
-    return _finish(reading, formula, roles, values, causes)
+    return checked_fields(reading, formula, roles, values, causes)
 
 
-def revise_fields(old: Mapping[str, Any], formula: Formula, roles: Roles) -> Fields:
-    """The fields of spells that were selected or split, with another formula or other roles.
-
-    Such rows are no longer what their source says. So only what changes is read again.
-    """
-    changed = {role for role in {*roles, *old["roles"]} if differs(roles.get(role), old["roles"].get(role))}
-    roles = named(roles)
-    check_roles(tuple(roles))
-    columns = with_added_covariates(old)
-    reading = Reading(columns)
-    values, causes = read_roles(reading, roles)
-    cut = cut_short(columns, old)
-    kept = {role: old[role] for role in ARRAYS if role not in changed}
-    if changed.intersection((*CLOCK, "entry")) and cut.any():
-        raise InputError(
-            "Spells that are split into episodes keep their times. Change them before splitting."
-        )
-    for role in ("time", "upper", "event", "cause") if changed.intersection(CLOCK) else ():
-        kept.pop(role, None)
-    if changed.intersection(OUTCOME):
-        kept = {role: array for role, array in kept.items() if role not in ("event", "cause")}
-        values |= {role: values[role] * ~cut for role in ("event", "cause") if role in values}
-    elif "event" in kept:
-        causes, roles = old["causes"], {**roles, "exit": None}
-    values = {role: array for role, array in (values | kept).items() if array is not None}
-    reading.notes.clear()
-    same_formula = not differs(formula, old["formula"])
-    new = _finish(reading, None if same_formula else formula, roles, values, causes)
-    rows = new["rows"]
-    if same_formula:
-        new |= {"x": old["x"] if rows is None else take_rows(old["x"], rows), "coding": old["coding"]}
-    elif new["coding"].spec is None:
-        added = tuple(name for name in new["coding"].names if name in old["coding"].added)
-        new["coding"] = Coding(new["coding"].names, added=added)
-    if old["rows"] is not None:
-        new["rows"] = old["rows"] if rows is None else old["rows"][rows]
-    return new | {"formula": formula, "notes": old["notes"] + new["notes"]}
-
-
-def differs(new: Any, old: Any) -> bool:
-    """Whether a role or a formula has changed. Either may be a list or an array."""
-    if isinstance(new, str | None) or isinstance(old, str | None):
-        return type(new) is not type(old) or new != old
-    return new is not old and not np.array_equal(new, old)
-
-
-def with_added_covariates(fields: Mapping[str, Any]) -> Columns:
-    """The source's columns for the rows that are here, and the covariates that came from no column."""
-    columns, coding = select_rows(fields["source"], fields["rows"]), fields["coding"]
-    columns = columns.copy() if coding.added else columns
-    for name in coding.added:
-        columns[name] = fields["x"][:, coding.names.index(name)]
-    return columns
-
-
-def cut_short(columns: Columns, fields: Mapping[str, Any]) -> np.ndarray:
-    """The episodes that end before the row they came from."""
-    clock = {role: value for role, value in named(fields["roles"]).items() if role in (*CLOCK, "entry")}
-    return fields["time"] < read_roles(Reading(columns), clock)[0]["time"]
-
-
-def _finish(
+def checked_fields(
     reading: Reading, formula: Formula, roles: Roles, values: dict[str, np.ndarray], causes: tuple[str, ...]
 ) -> Fields:
+    """The fields of the usable rows, from an array for each role."""
     check_times(reading, values, roles)
     found = reading.finish(formula, values, GROUPS)
     if "id" in values:

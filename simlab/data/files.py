@@ -10,24 +10,12 @@ from simlab.capacity import check_capacity
 from simlab.data.cells import TextRules
 from simlab.data.columns import FILE_ROW
 from simlab.data.formats import read_delimited, read_sheet, read_stata
-from simlab.data.layout import tidy
+from simlab.data.layout import refuse_totals, tidy
 from simlab.errors import InputError, check_choice, unknown
 
 EXAMPLES = ("recid", "mroz", "crime1")  # from Wooldridge's Introductory Econometrics
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-UNREAD = (
-    ".sav",
-    ".sas7bdat",
-    ".rds",
-    ".rdata",
-    ".parquet",
-    ".feather",
-    ".json",
-    ".pkl",
-    ".zip",
-    ".gz",
-    ".pdf",
-)
+UNREAD = (".sav", ".sas7bdat", ".rds", ".rdata", ".parquet", ".feather", ".json", ".zip", ".gz")
 OPTIONS = {
     "an example": (),
     "a Stata file": ("encoding", "value_labels"),
@@ -80,9 +68,9 @@ def read_table(
         cells = read_sheet(path, sheet, header_row, last_row)
     else:
         cells, rules = read_delimited(path, rules, separator, encoding, header_row, last_row)
-    table = tidy(
-        cells.rename_axis(FILE_ROW), rules, typed_by_hand="last_row" in OPTIONS[kind] and not last_row
-    )
+    table = tidy(cells.rename_axis(FILE_ROW), rules)
+    if "last_row" in OPTIONS[kind] and last_row is None and not as_text:
+        refuse_totals(table)
     if table.empty:
         raise InputError(f"{path} has no rows of data.")
     check_capacity("rows", len(table))
@@ -95,11 +83,8 @@ def _kind(path: Path, name: str) -> str:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file in it.")
     if not path.exists():
-        files = [
-            each
-            for each in path.parent.glob("*.*")
-            if each.suffix.lower() in (".csv", ".tsv", ".dta", *SHEETS)
-        ]
+        readable = (".csv", ".tsv", ".dta", *SHEETS)
+        files = [each for each in path.parent.glob("*.*") if each.suffix.lower() in readable]
         raise unknown("file or example", name, [*EXAMPLES, *files])
     check_capacity("bytes in a file", path.stat().st_size)
     suffix = path.suffix.lower()

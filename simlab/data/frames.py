@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from simlab.data.columns import Columns, find, select_rows
-from simlab.data.fields import cut_short, with_added_covariates
+from simlab.data.revision import cut_short, with_added_covariates
 
 
-def spells_frame(fields: Mapping[str, Any]) -> pd.DataFrame:
+def spells_frame(fields: dict[str, Any]) -> pd.DataFrame:
     """The source's rows. Once spells are split, the columns of times and exits describe the episodes."""
     if fields.get("as_read"):
         return _as_frame(select_rows(fields["source"], fields["rows"]))
     frame, roles = _as_frame(with_added_covariates(fields)), fields["roles"]
-    cut = cut_short(frame, fields)
+    cut = cut_short(fields)
     if not frame.index.is_unique:
         frame = frame.reset_index(drop=True)
     times = {"time": fields["time"]}

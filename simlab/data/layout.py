@@ -67,21 +67,19 @@ def name_columns(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return cells.iloc[:, : len(names)].set_axis(names, axis=1)
 
 
-def tidy(cells: pd.DataFrame, rules: TextRules, typed_by_hand: bool) -> pd.DataFrame:
+def tidy(cells: pd.DataFrame, rules: TextRules) -> pd.DataFrame:
     """The table with clean names and typed columns, and without empty rows or empty, unnamed columns."""
     labels = cells.attrs.pop("value labels", {})
     names = [" ".join(clean_text(spelling(name)).split()) for name in cells.columns]
     table = typed_columns(cells.set_axis(names, axis=1), rules, labels)
     used = [j for j, name in enumerate(names) if name or table.iloc[:, j].notna().any()]
     table = table.iloc[:, used].set_axis([names[j] or f"column {j + 1}" for j in used], axis=1)
-    if typed_by_hand and not rules.as_text:
-        _refuse_totals(table)
     if labels:
         table.attrs["value labels"] = labels
     return table
 
 
-def _refuse_totals(table: pd.DataFrame) -> None:
+def refuse_totals(table: pd.DataFrame) -> None:
     """A row of totals would pass for one very long spell."""
     for _, values in table.select_dtypes(exclude="number").items():
         for position in range(max(len(table) - 5, 2), len(table)):

@@ -27,9 +27,9 @@ class Observations(NamedTuple):
 
     def reject(self, wrong: np.ndarray, problem: str, remedy: str = "") -> None:
         """Raise if any of these rows is `wrong`, naming the first by its place in the source."""
-        if self.rows is not None and np.count_nonzero(wrong):
-            wrong = np.bincount(self.rows[wrong], minlength=1) > 0
-        reject(self.source, wrong, problem, remedy)
+        if np.count_nonzero(wrong):
+            positions = np.flatnonzero(wrong) if self.rows is None else self.rows[np.flatnonzero(wrong)]
+            reject(self.source, np.bincount(positions) > 0, problem, remedy)
 
 
 class Reading:

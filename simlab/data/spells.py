@@ -29,8 +29,9 @@ import numpy as np
 
 from simlab.data.columns import Columns, as_arrays, column, snapshot
 from simlab.data.covariates import Coding, Formula, take_rows
-from simlab.data.fields import ARRAYS, differs, read_fields, revise_fields
+from simlab.data.fields import ARRAYS, read_fields
 from simlab.data.observations import select_values
+from simlab.data.revision import differs, revise_fields
 from simlab.data.roles import GROUPS, NO_COLUMN, ROLES, merge_roles, named
 from simlab.data.stock import Stock
 from simlab.data.values import as_groups, renumber, spelling
@@ -245,14 +246,14 @@ class Spells:
     @property
     def exits(self) -> float:
         """The weighted number of exits."""
-        return np.count_nonzero(self.event) if self.weights is None else float(self.weights @ self.event)
+        return float(np.count_nonzero(self.event) if self.weights is None else self.weights @ self.event)
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __repr__(self) -> str:
         covariates = "; " + ", ".join(self.names) if self.names else ""
-        return f"Spells({len(self)} rows, {self.exits:g} exits{covariates})"
+        return f"Spells({len(self)} rows, {self.exits:.10g} exits{covariates})"
 
 
 def _listed(names: Any) -> Any:

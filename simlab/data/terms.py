@@ -91,8 +91,10 @@ def _names_in(expression: str, columns: Columns) -> Iterator[str]:
     aliases: dict[str, str] = {}
     nodes = list(ast.walk(ast.parse(sanitize_variable_names(expression, {}, aliases), mode="eval")))
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    owners = (node.value for node in nodes if isinstance(node, ast.Attribute))
+    modules = {node for node in owners if isinstance(node, ast.Name) and node.id in ("np", "contr")}
     for node in nodes:
-        if isinstance(node, ast.Name):
+        if isinstance(node, ast.Name) and node not in modules:
             name = aliases.get(node.id, node.id)
             if node in called and name not in FUNCTIONS:
                 raise unknown("function", name, TRANSFORMS)

@@ -113,35 +113,32 @@ def as_indicator(columns: Columns, name: str, yes: Any = None, no: Any = None, h
     `yes` and `no` state another coding. Given one of them, every other value means the opposite.
     `how` tells the user how to state them.
     """
-    values = stored(columns, name)
+    values, how = stored(columns, name), how or "Code it as 0 and 1."
     if yes is None and no is None and type(values) is np.ndarray and values.dtype.kind in "biuf":
         flags = values.astype(bool)
         if values.dtype == bool or not np.count_nonzero(flags != values):
             return flags
     codes, labels = as_groups(columns, name)
-    if yes is None and no is None:
-        meaning = _usual_meaning(columns, name, labels)
-        if codes.min() < 0 and np.array_equal(meaning, [1, np.nan], equal_nan=True):
-            raise InputError(
-                f"Column {name!r} holds only {spelling(labels[0])} and empty cells. {how}".strip()
-            )
+    if yes is not None or no is not None:
+        meaning = _stated_meaning(columns, name, labels, yes, no)
     else:
-        meaning = np.append(np.full(len(labels), np.nan if _both(yes, no) else float(yes is None)), np.nan)
-        claimed = np.zeros(len(meaning), dtype=bool)
-        for number, given in ((1.0, yes), (0.0, no)):
-            if given is not None:
-                chosen = stated(columns, name, labels, given)
-                if (claimed & chosen).any():
-                    raise InputError(f"One value of column {name!r} cannot have both meanings.")
-                meaning[chosen], claimed = number, chosen
+        meaning = _usual_meaning(columns, name, labels)
+        if codes.min() < 0 and meaning[:-1].tolist() == [1]:  # the empty cells may well mean no
+            problem = f"Column {name!r} holds only {spelling(labels[0])} and empty cells."
+            raise InputError(f"{problem} {how}")
     listed = ", ".join(map(spelling, labels[:6])) + (", ..." if len(labels) > 6 else "")
     problem = f"Column {name!r} holds {listed}, and the meaning is not clear"
-    reject(columns, np.isnan(meaning[codes]) & (codes >= 0), problem, how or "Code it as 0 and 1.", values)
+    reject(columns, np.isnan(meaning[codes]) & (codes >= 0), problem, how, values)
     return meaning[codes]
 
 
-def _both(yes: Any, no: Any) -> bool:
-    return yes is not None and no is not None
+def _stated_meaning(columns: Columns, name: str, labels: np.ndarray, yes: Any, no: Any) -> np.ndarray:
+    """1, 0 or NaN for each label and, in last place, for the empty cell."""
+    says_yes, says_no = (stated(columns, name, labels, () if each is None else each) for each in (yes, no))
+    if (says_yes & says_no).any():
+        raise InputError(f"One value of column {name!r} cannot have both meanings.")
+    others = 1.0 if yes is None else 0.0 if no is None else np.nan
+    return np.select([says_yes, says_no], [1.0, 0.0], np.append(np.full(len(labels), others), np.nan))
 
 
 def _usual_meaning(columns: Columns, name: str, labels: np.ndarray) -> np.ndarray:

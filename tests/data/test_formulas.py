@@ -30,6 +30,10 @@ def test_columns_may_be_called_like_functions_or_the_constant():
     assert made.x.tolist() == [[0, -2, 7], [0, -1, 7], [0, 0, 7], [0, 3, 7]]
 
 
+def test_a_column_does_not_hide_numpy():
+    assert spells("np.abs(age)", NP=np.nan).x[:, 0].tolist() == [20, 30, 40, 50]
+
+
 def test_levels_and_transforms_come_from_the_rows_that_stay():
     made = spells("race + center(age)", age=[20, 30, None, 40])
     assert made.names == ("race[T.b]", "center(age)")

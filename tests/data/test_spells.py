@@ -223,6 +223,10 @@ def test_episodes_must_fit_together(order, changes, roles, message):
     refused(message, data.assign(**changes).iloc[order], **ties | roles)
 
 
+def test_episodes_are_named_by_their_row_after_others_were_left_out():
+    refused("overlap within one 'k' in row 3", frame(k=[None, 7, 7, 8], d=[1, 0, 1, 1]), id="k")
+
+
 def test_no_exits_and_a_single_row_are_named():
     with pytest.raises(sl.InputError, match="fit_cox needs at least one exit"):
         spells(frame(d=0)).require_exits("fit_cox")
@@ -270,6 +274,12 @@ def test_using_keeps_what_was_selected_or_replaced():
     changed = replace(taken, time=np.array([7.0, 8, 9]), strata=None).using(strata="g")
     assert (changed.time.tolist(), changed.strata.tolist()) == ([7, 8, 9], [0, 0, 1])
     assert taken.using(time="x").time.tolist() == [4, 4, 0.5]
+
+
+def test_a_stated_coding_holds_for_rows_that_do_not_show_it():
+    exits = spells(frame(d=[2, 1, 2, 2], w=[0, 1, 1, None]), censored_value=1).take(np.array([0, 2, 3]))
+    revised = exits.using(weights="w", formula="x + t")
+    assert (revised.time.tolist(), revised.event.tolist(), len(revised.notes)) == ([3], [True], 2)
 
 
 def test_spells_survive_pickling():
