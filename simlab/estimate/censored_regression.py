@@ -6,11 +6,12 @@ A censored row contributes the probability of lying beyond its limit, and any ot
 describes the latent y*. Least squares, which takes the limits for outcomes, is here for comparison.
 """
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from simlab.data.columns import Columns
+from simlab.data.columns import Columns, stored
 from simlab.data.covariates import Formula
 from simlab.data.observations import Observations
 from simlab.errors import InputError
@@ -50,10 +51,7 @@ def fit_censored_regression(
     limits = {"left": left, "right": right}
     if (censored is None) == (left is None and right is None):
         raise InputError("Say which rows are censored, either with left= and right= or with censored=.")
-    columns = {side: limit for side, limit in limits.items() if isinstance(limit, str)}
-    data = regression_data(
-        frame, formula, outcome, cluster, NO_LIMIT, weights=weights, censored=censored, **columns
-    )
+    data = _read(frame, formula, outcome, cluster, weights, censored, limits)
     y, frequency = data.values["outcome"], data.values["weights"]
     if censored is None:
         low, high = _limits(data, limits)
@@ -105,6 +103,26 @@ def fit_least_squares(
     solved = Optimum(values, loglik, covariance, settled=True, adrift=(), iterations=0)
     found = reported(solved, values, covariance, to_original, names, "sigma")
     return _fit("Least squares", found, data, y, (0.0, 0.0), (), {})
+
+
+def _read(
+    frame: Columns,
+    formula: Formula,
+    outcome: str | None,
+    cluster: str | None,
+    weights: str | None,
+    censored: str | None,
+    limits: dict[str, Any],
+) -> Observations:
+    """The rows, with the limits that are columns. A `censored` column of yes and no means right-censored."""
+    for side, limit in limits.items():
+        if not isinstance(limit, str | Real | None):
+            raise InputError(f"{side} must be a number or the name of a column, not {type(limit).__name__}.")
+    numbers = {side: limit for side, limit in limits.items() if isinstance(limit, str)}
+    words: dict[str, str] = {}
+    if censored is not None:
+        (numbers if stored(frame, censored).dtype.kind in "biuf" else words)["censored"] = censored
+    return regression_data(frame, formula, outcome, cluster, NO_LIMIT, words, weights=weights, **numbers)
 
 
 def _limits(data: Observations, given: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:

@@ -69,6 +69,8 @@ def check_nested(restricted: Fit, full: Fit) -> None:
     missing += [name for name in frailty_parameters(restricted) if name not in full.names]
     if missing:
         fault = f"the larger one lacks {', '.join(missing)}"
+    elif frailty_parameters(restricted) and ("shared" in restricted.method) != ("shared" in full.method):
+        fault = "frailty is shared in one and individual in the other"
     elif not _baseline_within(restricted, full):
         fault = "neither baseline is a special case of the other"
     else:

@@ -74,13 +74,16 @@ def fitted_curves(
 
 
 def _coded(fit: Fit, x: Columns) -> tuple[People, int]:
-    assert fit.coding is not None
-    names = fit.coding.names
+    coding = fit.coding
+    assert coding is not None
+    if "treated" in fit.covariates and "treated" not in coding.names:  # it came from the role treated_at
+        coding = replace(coding, names=(*coding.names, "treated"), added=(*coding.added, "treated"))
+    names = coding.names
     if any(re.search(r"\[t<=[^]]*\]$", name) for name in names):
         raise InputError("This fit's effects change over the spell, and predictions hold covariates fixed.")
     if x is None and names:
-        raise InputError(f"Say whom to predict for: pass x with values of {', '.join(fit.coding.columns)}.")
-    values = fit.coding.apply({} if x is None else x)
+        raise InputError(f"Say whom to predict for: pass x with values of {', '.join(coding.columns)}.")
+    values = coding.apply({} if x is None else x)
     for name, column in zip(names, values.T, strict=True):
         if not np.isfinite(column).all():
             raise InputError(f"Covariate {name} is missing or infinite for someone in x.")

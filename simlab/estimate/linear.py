@@ -29,6 +29,7 @@ def regression_data(
     outcome: str | None,
     cluster: str | None,
     blanks: dict[str, float] | None = None,
+    indicators: dict[str, str] | None = None,
     **numbers: Any,
 ) -> Observations:
     """The usable rows for "y ~ x", or for covariates and an `outcome`; `numbers` name more columns."""
@@ -42,7 +43,9 @@ def regression_data(
     if not outcome:
         raise InputError('Name the outcome, with a formula such as "y ~ x1 + x2" or with outcome="y".')
     numbers["outcome"] = outcome
-    data = observations(frame, formula, numbers=numbers, groups={"cluster": cluster}, blanks=blanks or {})
+    data = observations(
+        frame, formula, numbers=numbers, indicators=indicators, groups={"cluster": cluster}, blanks=blanks
+    )
     data.values.setdefault("weights", np.ones(len(data.x)))
     if len(data.x) < 2:
         raise InputError(f"A regression needs two rows or more, and there are {len(data.x)} to use.")

@@ -65,6 +65,12 @@ def test_two_limits_by_row_give_the_textbook_likelihood():
     assert_same_fit(sl.fit_censored_regression(frame, "y ~ x + z", censored="code"), fit)
 
 
+def test_censoring_may_be_written_yes_and_no():
+    frame = sample().assign(word=lambda d: np.where(d.code == 1, "yes", "no"))
+    expected = sl.fit_censored_regression(frame, "y ~ x", right="high")
+    assert_same_fit(sl.fit_censored_regression(frame, "y ~ x", censored="word"), expected)
+
+
 def test_values_beyond_a_limit_are_censored_at_it():
     frame = sample()
     clipped = sl.fit_censored_regression(frame.assign(y=frame.y.clip(0, 1)), "y ~ x", left=0, right=1)
@@ -135,6 +141,7 @@ def test_a_probit_in_disguise_has_no_sigma():
         ("y ~ x", {"left": 0, "censored": "code"}, "Say which rows"),
         ("y ~ x", {"left": 1, "right": 0}, "left limit is not below"),
         ("y ~ x", {"left": np.nan}, "left limit is not below"),
+        ("y ~ x", {"left": [0, 1]}, "number or the name of a column"),
         ("y ~ x", {"left": 100}, "Every row is censored"),
         ("y ~ x", {"censored": "w"}, "'w' is not -1"),
         ("y ~ x", {"right": "hihg"}, "Did you mean 'high'"),

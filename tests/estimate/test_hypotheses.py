@@ -83,6 +83,7 @@ def test_nesting_that_does_not_show_must_be_vouched_for():
             partial(sl.fit_mph, baseline="exponential", frailty="lognormal"),
             "lacks frailty.variance",
         ),
+        (partial(sl.fit_mph, formula="age"), partial(sl.fit_mph, cluster="follow"), "shared in one"),
         (partial(sl.fit_grouped, formula="age", link="logit"), sl.fit_grouped, "baseline"),
         (exponential, lambda spells: replace(weibull(spells), reason="Why."), "converged"),
         (exponential, lambda spells: replace(weibull(spells), loglik=-1e4), "lower likelihood"),

@@ -148,6 +148,14 @@ def test_competing_risks(frailty):
         np.testing.assert_allclose(sl.predict_survival(fit, times, x, exit=exit)[0], latent)
 
 
+@pytest.mark.parametrize("estimator", [sl.fit_cox, sl.fit_ph])
+@pytest.mark.parametrize("formula", ["x", "scale(x)"])
+def test_a_single_hazard_takes_treated_as_a_covariate(estimator, formula):
+    fit = estimator(simulated(sl.TimingOfEvents(FIRST, SECOND, 0.5)), formula=formula)
+    untreated, treated = np.log(sl.predict_survival(fit, 1, {"x": 0, "treated": [0, 1]}).iloc[0])
+    assert treated / untreated == pytest.approx(np.exp(fit.params["treated"]))
+
+
 def test_timing_of_events():
     model = sl.TimingOfEvents(FIRST, SECOND, sl.Effect(0.5, covariates={"x": 0.2}, since={1: -1.0}), POINTS)
     fit = replace(sl.fit_timing_of_events(simulated(model), points=1), model=model)
