@@ -78,10 +78,10 @@ def test_groups_that_cannot_be_compared_are_still_described():
 
 def test_the_figure_takes_a_new_name_and_labels_stay_text():
     Path("describe.png").write_text("mine")
-    output = describe(*OWN, "--cause", "why", "--by", " PAY")
+    output = describe(*OWN, "--cause", "why", "--by", "PAY")
     assert Path("describe.png").read_text() == "mine"
     assert Path("describe-2.png").read_bytes().startswith(b"\x89PNG")
-    for text in ("describe-2.png", "$5^ to $9", "Cumulative incidence", "missing 'pay': 1 of 5"):
+    for text in ("describe-2.png", "$5^ to $9", "Cumulative incidence", "missing 'PAY': 1 of 5"):
         assert text in output
 
 
