@@ -65,6 +65,8 @@ def column_list(columns: Columns, formula: Formula) -> tuple[str, ...] | None:
             if name not in columns and not matches(columns, name):
                 return None
         return names
+    if isinstance(formula, dict):
+        raise InputError("A formula for each hazard applies only to a model with several hazards.")
     try:
         return tuple(dict.fromkeys(formula))
     except TypeError:

@@ -1,18 +1,22 @@
 """Where the table lies in a file that people have typed in: below a title, among empty rows."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from statistics import median_high
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from simlab.data.cells import TextRules, clean_text, is_number, typed_columns
+from simlab.data.cells import MISSING, TextRules, clean_text, is_number, typed_columns
 from simlab.data.columns import reject, row_name
 from simlab.data.values import spelling
 from simlab.errors import InputError
 
 TOP_ROWS = 100  # the header is looked for among these
+TITLE = re.compile(r"#|.*:$|\S+ \S+ \S")  # a comment, a caption, or three words
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totaal", "totale")
 
 
@@ -47,7 +51,16 @@ def _first_row_of_names(rows: Sequence[Sequence[Any]], filled: dict[int, list[in
         unnamed = places[0] == left + 1 or (len(places) > 1 and _heads_numbers(rows[number - 1 : number + 1]))
         return has_words, min(len(places) + unnamed, width)
 
-    return max(filled, key=likeness)
+    first = max(filled, key=likeness)
+    if not likeness(first)[0]:
+        raise InputError("The file has no row of column names. Add one, or state header_row (--header-row).")
+    # A title with commas is as wide as the names, which then follow it, just above the first numbers.
+    for number, below in pairwise(each for each in filled if each >= first):
+        if len(filled[below]) >= width and any(map(is_number, rows[below - 1])):
+            is_title = first + 1 not in filled or TITLE.match(str(rows[first - 1][filled[first][0]]))
+            has_gaps = any(str(rows[number - 1][j]).strip() in MISSING for j in filled[number])
+            return number if is_title and not has_gaps and likeness(number) >= likeness(first) else first
+    return first
 
 
 def _heads_numbers(pair: Sequence[Sequence[Any]]) -> bool:
@@ -62,7 +75,7 @@ def name_columns(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         counted = first.tolist() == list(range(1, len(first) + 1))
         if counted or (first.dtype.kind == "O" and first.is_unique):  # the row labels of R's write.table
             return cells.set_axis(["", *names], axis=1)
-    remedy = "Give every column a name, and quote any value that holds the separator."
+    remedy = "Name every column, quote any value that holds the separator, or state the separator."
     reject(cells, beyond, "There are more values than names", remedy)
     return cells.iloc[:, : len(names)].set_axis(names, axis=1)
 
@@ -71,6 +84,7 @@ def tidy(cells: pd.DataFrame, rules: TextRules) -> pd.DataFrame:
     """The table with clean names and typed columns, and without empty rows or empty, unnamed columns."""
     labels = cells.attrs.pop("value labels", {})
     names = [" ".join(clean_text(spelling(name)).split()) for name in cells.columns]
+    cells = cells if rules.as_text else _without_footnotes(cells)
     table = typed_columns(cells.set_axis(names, axis=1), rules, labels)
     used = [j for j, name in enumerate(names) if name or table.iloc[:, j].notna().any()]
     table = table.iloc[:, used].set_axis([names[j] or f"column {j + 1}" for j in used], axis=1)
@@ -79,17 +93,41 @@ def tidy(cells: pd.DataFrame, rules: TextRules) -> pd.DataFrame:
     return table
 
 
+def _without_footnotes(cells: pd.DataFrame) -> pd.DataFrame:
+    """Footnotes are lines of text, one cell wide, that follow an empty row at the end of a wider table."""
+    end = len(cells)
+    for position in range(len(cells) - 1, max(len(cells) - 20, 0), -1) if cells.shape[1] > 1 else ():
+        filled = [cell for cell in cells.iloc[position].dropna() if str(cell).strip()]
+        if not filled:
+            end = position
+        elif len(filled) > 1 or " " not in str(filled[0]).strip() or is_number(filled[0]):
+            break
+    return cells.iloc[:end]
+
+
 def refuse_totals(table: pd.DataFrame) -> None:
     """A row of totals would pass for one very long spell."""
-    for _, values in table.select_dtypes(exclude="number").items():
-        for position in range(max(len(table) - 5, 2), len(table)):
-            cell = values.iloc[position]
-            if (
-                isinstance(cell, str)
-                and cell.casefold().rstrip(":") in TOTALS
-                and (values == cell).sum() == 1
-            ):
-                raise InputError(
-                    f"The word {cell!r} in {row_name(table, position)} marks totals. Delete the row, or "
-                    "state where the data end: last_row= in read_table, --last-row on the command line."
-                )
+    for position in range(max(len(table) - 5, 2), len(table)):
+        if _is_labelled_total(table, position) or _is_sum(table, position):
+            raise InputError(
+                f"There are totals in {row_name(table, position)}. Delete the row, or state where the data "
+                "end: last_row= in read_table, --last-row on the command line."
+            )
+
+
+def _is_labelled_total(table: pd.DataFrame, position: int) -> bool:
+    return any(
+        str(cell).casefold().rstrip(":") in TOTALS and (table.iloc[:, j] == cell).sum() == 1
+        for j, cell in enumerate(table.iloc[position])
+    )
+
+
+def _is_sum(table: pd.DataFrame, position: int) -> bool:
+    """Whether each of two or more numbers in the row is the sum of those above it."""
+    if position < len(table) - 1:
+        return False
+    numbers = table.select_dtypes("number").to_numpy(dtype=float)
+    last, above = numbers[-1], numbers[:-1]
+    with np.errstate(all="ignore"):
+        sums = np.isclose(last, np.nansum(above, axis=0), rtol=1e-9)
+        return bool((sums | np.isnan(last)).all() and (sums & (np.sum(above > 0, axis=0) > 2)).sum() > 1)

@@ -258,7 +258,7 @@ class Spells:
 
 def _listed(names: Any) -> Any:
     """A list of the user's is copied, as their columns are."""
-    return tuple(names) if hasattr(names, "__iter__") and not isinstance(names, str) else names
+    return tuple(names) if hasattr(names, "__iter__") and not isinstance(names, str | dict) else names
 
 
 def _assemble(fields: Mapping[str, Any], source: Columns, roles: Mapping[str, Any], as_read: bool) -> Spells:

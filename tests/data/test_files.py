@@ -60,6 +60,11 @@ SAVED_AS = {
     "separator line": "sep=;\n" + GERMAN,
     "title": "Spells, by town\n\n" + CSV,
     "title in a spreadsheet": "Spells;;;\nExported;2020-01-01;;\n;;;\n" + GERMAN,
+    "title with commas": "Spells by town, pay, exit, and length\n" + CSV,
+    "short title with commas": "Spells, towns, pay, exits, lengths\n\n" + CSV,
+    "comment": "# a, b, c, d\n" + CSV,
+    "footnotes": CSV + "\nSource: a survey\nPay is monthly\n",
+    "empty row below the names": CSV.replace("pay\n", "pay\n\n"),
     "group names": "who,spell,,\n" + CSV,
     "empty rows": CSV.replace("\nBern", "\n\n  \n,,,\nBern") + ",,,\n\n",
     "empty columns": "".join(f",{line},\n" for line in CSV.splitlines()),
@@ -174,6 +179,11 @@ def test_row_labels_from_r_and_pandas_shift_no_column(read, content):
     assert read(content)[["t", "d"]].to_dict("list") == {"t": [5, 7], "d": [1, 0]}
 
 
+def test_long_names_and_a_first_row_without_numbers_are_not_a_title(read):
+    assert list(read("Source:,survey\nDate:,2020-01-01\n\nt,d\n1,1\n2,0\n")) == ["t", "d"]
+    assert list(read("weeks in work,d\nNA,yes\n2,no\n")) == ["weeks in work", "d"]
+
+
 def test_numbers_keep_every_digit(read):
     values = np.random.default_rng(1).lognormal(0, 10, 200)
     assert read(pd.DataFrame({"t": values}).to_csv())["t"].tolist() == values.tolist()
@@ -193,7 +203,9 @@ def test_options_settle_the_layout(read):
     [
         ("", {}, "is empty"),
         ("t,d\n", {}, "no rows of data"),
-        (CSV + "Total,19.75,2,350.5\n", {}, "'Total' in row 5 of the file.*--last-row"),
+        (CSV + "Total,19.75,2,350.5\n", {}, "totals in row 5 of the file.*--last-row"),
+        ("id,t,x\n1,1,5\n2,2,1\n3,4,1\n,7,7\n", {}, "totals in row 5"),
+        ("1,0\n2,1\n", {}, "no row of column names"),
         ("t,d\n1,1\n2,5,0\n3,1\n", {}, "more values than names in row 3 of the file"),
         ("t,x\n4,2,5\n9,3,5\n", {}, "more values than names in row 2"),
         ("t,d\n" + "1,1\n" * 200 + "2,5,0\n", {}, "line 202"),

@@ -89,6 +89,7 @@ def test_a_number_column_with_a_word_never_becomes_a_factor(age):
         ("C(race, levels=['a', 'b'])", "categories outside"),
         ("C(age > 0)", "the one level"),
         (3, "text or a list"),
+        ({"exit": "age"}, "several hazards"),
     ],
 )
 def test_mistakes_in_a_formula_are_named(formula, message):
