@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.classroom.scene import as_frame, extremes, truth_at
+from simlab.classroom.scene import as_frame, extremes, parameters, truth_at
 from simlab.errors import InputError
 from simlab.experiment import Experiment, Values
 from simlab.setting import Setting
@@ -35,6 +35,7 @@ class Exercise:
     data: pd.DataFrame
     sample: Any
     cell: Values
+    scale: str  # of the coefficients, such as "log hazard"
     results: Results
 
 
@@ -48,11 +49,20 @@ class Assignment:
 
     @cached_property
     def secret(self) -> list[str]:
-        """The settings to draw: those that move the truth or, if none does (as for a test), the sample."""
-        free = {k: v for k, v in self.experiment.settings.items() if k not in self.given and not v.is_count}
-        truth = truth_at(self.experiment, self._base)
-        moves_truth = self._settings_that(lambda values: _differ(truth, truth_at(self.experiment, values)))
-        return [name for name in free if name in (moves_truth or self._moves_sample)]
+        """The settings to draw: those that move the truth or, if none does (as for a test), the sample.
+
+        One that rests at an end of its slider switches off a complication for which the estimators may not
+        allow. It stays there, unless it decides something that students are asked for.
+        """
+        moving = self._moves_truth() or self._moves_sample
+        deciding = self._moves_truth(parameters(self.experiment))
+        return [
+            name
+            for name, each in self.experiment.settings.items()
+            if name in (deciding if each.default in (each.low, each.high) else moving)
+            and name not in self.given
+            and not each.is_count
+        ]
 
     @cached_property
     def disclosed(self) -> list[str]:
@@ -73,7 +83,8 @@ class Assignment:
                 if attempt == ATTEMPTS - 1:
                     raise
         cell, results = experiment.cells[0], study.run(1, seed, jobs=1, progress=False)
-        return Exercise(student, observed(sample), sample, cell, results)
+        scale = getattr(study.design_for(), "scale", "log hazard")
+        return Exercise(student, observed(sample), sample, cell, scale, results)
 
     @cached_property
     def _base(self) -> dict[str, Any]:
@@ -90,6 +101,11 @@ class Assignment:
         base = frame(self._base)
         return self._settings_that(lambda values: not frame(values).equals(base))
 
+    def _moves_truth(self, among: Sequence[str] | None = None) -> set[str]:
+        base = truth_at(self.experiment, self._base)
+        kept = {name: value for name, value in base.items() if among is None or name in among}
+        return self._settings_that(lambda values: _differ(kept, truth_at(self.experiment, values)))
+
     def _settings_that(self, changes: Callable[[Values], bool]) -> set[str]:
         """The settings for which `changes(cell)` is true at some end of their range."""
         found: set[str] = set()
@@ -101,7 +117,7 @@ class Assignment:
 
     def _draw_settings(self, rng: np.random.Generator) -> dict[str, Any]:
         drawn = {name: _draw(self.experiment.settings[name], rng) for name in self.secret}
-        return drawn | {name: values[rng.integers(len(values))] for name, values in self.given.items()}
+        return drawn | {name: _pick(values, rng) for name, values in self.given.items()}
 
 
 def observed(sample: Any) -> pd.DataFrame:
@@ -118,10 +134,14 @@ def observed(sample: Any) -> pd.DataFrame:
 
 def _draw(setting: Setting, rng: np.random.Generator) -> Any:
     if setting.choices:
-        return setting.choices[rng.integers(len(setting.choices))]
+        return _pick(setting.choices, rng)
     low, high = setting.low or 0.0, setting.high or 0.0
     reach = SPREAD * (high - low)
     return float(f"{rng.uniform(max(low, setting.default - reach), min(high, setting.default + reach)):.4g}")
+
+
+def _pick(values: Sequence[Any], rng: np.random.Generator) -> Any:
+    return values[int(rng.integers(len(values)))]
 
 
 def _differ(one: Mapping[str, float], other: Mapping[str, float]) -> bool:

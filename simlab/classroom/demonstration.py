@@ -17,7 +17,6 @@ from simlab.classroom.scene import Scene, extremes, first_estimators, truth_at
 from simlab.errors import InputError
 from simlab.experiment import Experiment
 from simlab.report.style import styled
-from simlab.study.replicate import reason_for
 from simlab.study.verdicts import Verdict
 
 # What the page can show, by its number of samples with estimates. Before the reveal it shows RAW_DATA.
@@ -68,7 +67,7 @@ class Demonstration:
             else:
                 yield self._sample(scene, stage == ONE_SAMPLE)
         except Exception as error:  # the lecture goes on, whatever an experiment's own code does
-            reason = error if isinstance(error, InputError) else reason_for(error)
+            reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             yield Slide(f"There is nothing to show at these settings. {reason}")
 
     def refit(self) -> None:
@@ -136,9 +135,9 @@ def _limits_at_presets(experiment: Experiment) -> list[dict[str, float]]:
 def rehearse(experiment: Experiment) -> None:
     """Draw and fit once at each choice, so that no inner loop is compiled or loaded under a slider."""
     choices = [each for each in extremes(experiment) if experiment.settings[next(iter(each))].choices]
-    cells = {tuple(experiment.cell(**each).items()): each for each in [{}, *choices]}
+    cells = {tuple(experiment.cell(**each).items()): each for each in [*choices, {}]}
     for values in cells.values():
-        scene = Scene.checked(experiment, values, list(experiment.estimators))
+        scene = Scene.checked(experiment, values, None if values else list(experiment.estimators))
         with suppress(Exception), DRAWING:
             sample_figure(scene.experiment, scene.sample)
         with suppress(Exception):

@@ -58,7 +58,7 @@ def estimates_figure(run: Run, parameter: str, span: Span | None = None) -> Figu
     ax = figure.add_axes((0.2, 0.16, 0.59, 0.74))  # by hand: a layout engine would double the drawing time
     span, lines, rows = span or natural_span(run, parameter), lines_of(run, parameter), _rows(run, parameter)
     testing, single = is_test(run, parameter), run.results.manifest["reps"] == 1
-    lettering = {"va": "center", "fontsize": 13 if len(lines) < 6 else 10.5}
+    lettering: dict[str, Any] = {"va": "center", "fontsize": 13 if len(lines) < 6 else 10.5}
     for row, line in enumerate(lines):
         own = rows[rows["estimator"] == line["estimator"]]
         index = list(run.experiment.estimators).index(line["estimator"])

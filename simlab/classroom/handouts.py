@@ -15,6 +15,7 @@ import pandas as pd
 
 from simlab.classroom.assignment import Assignment, Exercise
 from simlab.classroom.roster import folder_names
+from simlab.classroom.scene import parameters
 from simlab.errors import InputError
 from simlab.report.pages import TEMPLATES
 from simlab.report.tables import spreadsheet_text
@@ -63,39 +64,33 @@ def write_assignment(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is already in use, and nothing is overwritten. Choose another --out.")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    asked = questions(assignment)
     with TemporaryDirectory(dir=folder if folder.exists() else folder.parent) as temporary:
         draft, lines = Path(temporary), []
         for student, name in folder_names(students).items():
             exercise = assignment.exercise(student)
-            _write_handout(assignment, exercise, asked, draft / "students" / name, format, task)
+            _write_handout(assignment, exercise, draft / "students" / name, format, task)
             lines += [{"student": student, "folder": name, **line} for line in _answers(assignment, exercise)]
         key = pd.DataFrame(lines)
-        _write_key(assignment, key, asked, draft, command)
+        _write_key(assignment, key, draft, command)
         folder.mkdir(exist_ok=True)
         for each in list(draft.iterdir()):
             each.rename(folder / each.name)
     return key
 
 
-def questions(assignment: Assignment) -> dict[str, str]:
-    """What to estimate, by parameter: the focus and the labelled parameters, in words that give no hint."""
-    experiment = assignment.experiment
-    return {name: _in_words(name, experiment.labels) for name in [experiment.focus, *experiment.labels]}
-
-
-def _in_words(parameter: str, labels: Mapping[str, str]) -> str:
+def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> str:
+    """A parameter as the sheet asks for it. Where it can, that avoids the label, which may hold a hint."""
     *hazard, name = parameter.split(".")
     if parameter == "test":
         return "A suitable test, with its null hypothesis and p-value"
     if hazard and hazard[-1] in ("baseline", "frailty"):
         return f"The {name} of the {' '.join(hazard)}"
-    return f"{labels[parameter]} ({parameter})" if parameter in labels else f"The parameter {parameter}"
+    if parameter in (*exercise.data, "treated"):
+        return f"The effect of {'treatment' if name == 'treated' else parameter} on the {exercise.scale}"
+    return labels.get(parameter, f"The parameter {parameter}")
 
 
-def _write_handout(
-    assignment: Assignment, exercise: Exercise, asked: Mapping[str, str], folder: Path, format: str, task: str
-) -> None:
+def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, format: str, task: str) -> None:
     folder.mkdir(parents=True)
     data, file = exercise.data, folder / f"data.{format}"
     if format == "dta":
@@ -109,7 +104,7 @@ def _write_handout(
     meanings = [
         MEANINGS.get(name) or MEANINGS.get(roles.get(name, ""), "Covariate") for name in exercise.data
     ]
-    stock, settings = getattr(exercise.sample, "sampling", None), assignment.experiment.settings
+    stock, experiment = getattr(exercise.sample, "sampling", None), assignment.experiment
     sheet = TEMPLATES.get_template("task.html").render(
         student=exercise.student,
         file=file.name,
@@ -117,8 +112,8 @@ def _write_handout(
         columns=dict(zip(data.columns, meanings, strict=True)),
         stock=stock,
         window=stock.window if stock and math.isfinite(stock.window) else None,
-        known={settings[name].label: exercise.cell[name] for name in assignment.disclosed},
-        asked=asked.values(),
+        known={experiment.settings[name].label: exercise.cell[name] for name in assignment.disclosed},
+        asked=[_in_words(each, exercise, experiment.labels) for each in parameters(experiment)],
         task=task,
     )
     (folder / "task.html").write_text(sheet, encoding="utf-8")
@@ -143,20 +138,19 @@ def _answers(assignment: Assignment, exercise: Exercise) -> Iterator[dict[str, A
         }
 
 
-def _write_key(
-    assignment: Assignment, key: pd.DataFrame, asked: Mapping[str, str], folder: Path, command: str
-) -> None:
+def _write_key(assignment: Assignment, key: pd.DataFrame, folder: Path, command: str) -> None:
     safe = key.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value)
     safe.to_csv(folder / "key.csv", index=False, encoding="utf-8-sig")  # the mark makes Excel read UTF-8
-    shown = key[key["parameter"].isin([*asked, ""])]
+    shown = key[key["parameter"].isin([*parameters(assignment.experiment), ""])]
     students = {name: lines.to_dict("records") for name, lines in shown.groupby("student", sort=False)}
     page = TEMPLATES.get_template("key.html").render(
-        assignment=assignment, students=students, common=common_truths(key, asked), command=command
+        assignment=assignment, students=students, common=common_truths(assignment, key), command=command
     )
     (folder / "key.html").write_text(page, encoding="utf-8")
 
 
-def common_truths(key: pd.DataFrame, asked: Mapping[str, str]) -> list[str]:
+def common_truths(assignment: Assignment, key: pd.DataFrame) -> list[str]:
     """The parameters asked for whose truth is the same for every student."""
+    asked = parameters(assignment.experiment)
     truths = key[key["parameter"].isin(asked)].groupby("parameter")["truth"].nunique()
     return list(truths.index[truths == 1]) if key["student"].nunique() > 1 else []

@@ -1,5 +1,8 @@
 """The classroom's page, as a marimo app: a cell runs again whenever a control that it names has moved."""
 
+# marimo writes the cells' signatures, and gives them no types.
+# mypy: allow-untyped-defs
+
 import marimo
 
 app = marimo.App(width="full", app_title="simlab classroom", css_file="classroom.css")
@@ -8,7 +11,7 @@ with app.setup:
     import marimo as mo
 
     from simlab.classroom import controls
-    from simlab.classroom.demonstration import Demonstration
+    from simlab.classroom.demonstration import Demonstration, rehearse
     from simlab.classroom.screen import Screen, part, sidebar
     from simlab.classroom.server import ON_SHOW
 
@@ -23,6 +26,8 @@ def choose_demonstration():
 @app.cell
 def open_demonstration(menu):
     experiment = ON_SHOW[menu.value]
+    with mo.status.spinner("Preparing"):
+        rehearse(experiment)
     screen = Screen(Demonstration(experiment))
     starting_values, move_to = mo.state({})
     is_revealed, set_revealed = mo.state(False)

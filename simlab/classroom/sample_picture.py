@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,6 +21,7 @@ POINTS_SHOWN = 500
 GREY = "0.6"
 
 
+@rc_context({"axes.titley": 1.0})  # searching for a title's place takes a fifth of the drawing time
 def sample_figure(experiment: Experiment, sample: Any, revealed: bool = True) -> Figure:
     """The sample of an experiment that has one cell. Until the answer is `revealed`, only the raw data."""
     figure = new_figure(*SIZE) if revealed else new_figure(SIZE[0], 3.7)

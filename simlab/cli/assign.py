@@ -8,7 +8,7 @@ import click
 
 from simlab.catalogue import load_experiment
 from simlab.classroom.assignment import Assignment
-from simlab.classroom.handouts import common_truths, questions, write_assignment
+from simlab.classroom.handouts import common_truths, write_assignment
 from simlab.classroom.roster import read_roster
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, set_option
 from simlab.errors import InputError
@@ -62,7 +62,7 @@ def assign(
         key = write_assignment(assignment, roster, out, format=format, task=_read(task), command=command)
     click.echo(f"Hand out the {len(roster):,} folders in {out / 'students'}, one to each student.")
     click.echo(f"Keep {out / 'key.html'} and {out / 'key.csv'}. The seed is {seed}.")
-    if common := common_truths(key, questions(assignment)):
+    if common := common_truths(assignment, key):
         click.echo(f"The truth of {', '.join(common)} is the same for everyone; the estimates differ.")
     if failed := key["note"].ne("").sum():
         click.echo(f"Fits that failed: {failed:,}. The key says which, and why.")

@@ -42,9 +42,7 @@ def classroom(names: Sequence[str], port: int | None, host: str, headless: bool)
     with mistakes_in_users_file():
         experiments = _chosen(names)
     with server.listen(host, port) as listener:
-        click.echo("Preparing the demonstrations.", err=True)
-        for experiment in experiments.values():
-            rehearse(experiment)
+        rehearse(next(iter(experiments.values())))  # the page rehearses the others as they are opened
         address = server.address_of(listener)
         audience = "" if server.is_private(listener) else " Everyone on your network can open it."
         click.echo(f"The classroom is at {address} until you press Ctrl-C.{audience}")

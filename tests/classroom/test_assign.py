@@ -104,6 +104,18 @@ def test_latent_and_unobserved_columns_stay_behind():
     assert "uncensored_y" not in observed(sl.CensoredRegressionDesign({}, 9, left=0, latent=True).simulate(1))
 
 
+def test_a_complication_that_is_switched_off_stays_off():
+    experiment = sl.load_experiment("beta-attenuation")
+    settings = {**experiment.settings, "variance": replace(experiment.settings["variance"], default=0.0)}
+    assert Assignment(experiment, 1).secret == ["variance", "beta"]
+    assert Assignment(replace(experiment, settings=settings), 1).secret == ["beta"]
+
+
+def test_the_lecturer_is_told_of_a_truth_that_everyone_shares():
+    assert "same for everyone" not in assign()
+    assert "truth of x is the same for everyone" in assign("--set", "beta=1", "--out", "other")
+
+
 def test_set_fixes_a_setting_or_lists_its_values():
     assign("--seed", SEED, "--set", "beta=0.3", "--set", "n=60,70")
     key = pd.read_csv("assignment/key.csv")

@@ -1,5 +1,6 @@
 """What the page shows, without a browser."""
 
+import json
 import re
 import runpy
 import socket
@@ -150,17 +151,6 @@ def test_every_kind_of_sample_has_a_picture(kind):
     assert slide.figure.axes[0].has_data()
 
 
-@pytest.mark.validate
-@pytest.mark.parametrize("name", names())
-def test_the_ends_of_every_slider_give_a_result_or_a_plain_message(name):
-    demonstration = Demonstration(sl.load_experiment(name))
-    for values in extremes(demonstration.experiment):
-        for stage in (ONE_SAMPLE, 1):
-            slide = last_slide(demonstration, stage, values)
-            assert slide.figure or "Error" not in slide.sentence, (values, slide.sentence)
-            assert "nan" not in slide.sentence.split(), (values, slide.sentence)
-
-
 def test_an_end_that_the_design_refuses_gives_its_message(tmp_path):
     demonstration = Demonstration(sl.load_experiment(own_file(tmp_path)))
     shown = [last_slide(demonstration, 1, values) for values in extremes(demonstration.experiment)]
@@ -168,8 +158,8 @@ def test_an_end_that_the_design_refuses_gives_its_message(tmp_path):
     assert shown[0].sentence.endswith("Beta is too low for this design.")
 
 
-LOADED_LATE = """
-import gc, sys
+TO_THE_ENDS = """
+import gc, json, sys
 import simlab as sl
 from simlab.classroom.demonstration import Demonstration, rehearse
 from simlab.classroom.scene import Scene, extremes
@@ -178,23 +168,26 @@ def loaded():
     kernels = [each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher"]
     return {(each.__name__, signature) for each in kernels for signature in each.signatures}
 
-experiments = [sl.load_experiment(name) for name in sys.argv[1:]]
-for experiment in experiments:
-    rehearse(experiment)
-before = loaded()
-for experiment in experiments:
-    for values in extremes(experiment):
-        for stage in (0, 1):
-            list(Demonstration(experiment).slides(Scene.checked(experiment, values), stage))
-print(len(before), sorted(name for name, _ in loaded() - before))
+experiment = sl.load_experiment(sys.argv[1])
+rehearse(experiment)
+before, demonstration = loaded(), Demonstration(experiment)
+scenes = [Scene.checked(experiment, values) for values in extremes(experiment)]
+slides = [slide for scene in scenes for stage in (0, 1) for slide in demonstration.slides(scene, stage)]
+late = [name for name, _ in loaded() - before]
+print(json.dumps([len(before), late, [(bool(slide.figure), slide.sentence) for slide in slides]]))
 """
 
 
 @pytest.mark.validate
-def test_no_slider_needs_an_inner_loop_that_the_rehearsal_did_not_load():
-    done = subprocess.run([sys.executable, "-c", LOADED_LATE, *names()], capture_output=True, text=True)
-    count, late = done.stdout.split(maxsplit=1)
-    assert (int(count) > 0, late.strip()) == (True, "[]")
+@pytest.mark.parametrize("name", names())
+def test_the_sliders_ends_need_no_compilation_and_give_a_result_or_a_plain_message(name):
+    """In a process of its own, where no other test has loaded the inner loops."""
+    early, late, slides = json.loads(subprocess.check_output([sys.executable, "-c", TO_THE_ENDS, name]))
+    assert early
+    assert not late
+    for has_figure, sentence in slides:
+        assert has_figure or "Error:" not in sentence
+        assert not re.search(r"\b(nan|inf)\b", sentence)
 
 
 @pytest.mark.parametrize(
