@@ -36,8 +36,9 @@ def plot_size(ax: Axes, run: sl.Run) -> None:
     for i, (name, own) in enumerate(rows.groupby("estimator", sort=False)):
         rate, place = own["rejection"], np.arange(len(own))
         errors = abs(own[["rejection_lower", "rejection_upper"]].to_numpy().T - rate.to_numpy())
-        look = {"color": sl.style.color(i), "marker": sl.style.marker(i), "linestyle": ""}
-        ax.errorbar(place + 0.2 * i - 0.1, rate, errors, label=name, **look)
+        ax.errorbar(
+            place + 0.2 * i - 0.1, rate, errors, fmt=sl.style.marker(i), color=sl.style.color(i), label=name
+        )
         ax.set_xticks(place, [f"{g} × {m}" for g, m in zip(own["clusters"], own["size"], strict=True)])
     ax.axhline(0.05, label="Nominal 5%", **sl.style.TRUTH)
     ax.set(title=f"Rejections at θ = {least:g}", xlabel="Clusters × spells in each", ylabel="Rejection rate")

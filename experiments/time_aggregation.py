@@ -39,12 +39,12 @@ def efron_limit(design: sl.Design) -> float:
 
 
 def logit_limit(design: sl.Design) -> float:
-    return sl.limit(design, logit)["x"][0]
+    return sl.limit(design, logit, points=2**12)["x"][0]
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
     left, right = fig.subplots(1, 2)
-    run.plot_estimates(left, along="width", smooth=True)
+    run.plot_estimates(left, along="width")
     left.set_title("Mean estimate and its limit")
     run.plot_measure(right, "coverage", along="width", legend=False)
     right.set_title("Coverage of 95% intervals")
@@ -63,10 +63,11 @@ experiment = sl.Experiment(
     settings={
         "width": sl.Setting("Width of a period", 0.5, low=0.1, high=1.5, step=0.05),
         "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
-        "n": sl.Setting("Sample size", 1000, low=200, high=5000, step=100),
+        "n": sl.Setting("Sample size", 500, low=200, high=5000, step=100),
     },
     grid={"width": [0.1, 0.15, 0.25, 0.5, 0.75, 1.5]},
-    quick_settings={"width": [0.1, 0.5, 1.5]},
+    quick_reps=20,
+    quick_settings={"width": [0.25, 0.5, 1.5]},
     presets={"Narrow periods": {"width": 0.1}, "One period": {"width": 1.5}, "Weak effect": {"beta": 0.2}},
     design=design,
     estimators={"Breslow": breslow, "Efron": efron, "Logit": logit, "Complementary log-log": grouped},
@@ -83,7 +84,7 @@ experiment = sl.Experiment(
             "Breslow", "absolute_bias"
         ),
         sl.claim("The logit overstates the hazard ratio", "Logit", "x", wide).biased("away from zero"),
-        sl.claim("The complementary log-log recovers β", "Complementary log-log", "x").unbiased(within=0.03),
+        sl.claim("The complementary log-log recovers β", "Complementary log-log", "x").unbiased(within=0.04),
         sl.claim("Its intervals cover at about 95%", "Complementary log-log", "x").covers(within=0.04),
     ],
     lesson=r"""

@@ -48,7 +48,9 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     robust = cluster is not None and frailty is None and optimum.converged
     if cluster is not None and robust and cox.names:
         covariance = sandwich(covariance, likelihood.score_residuals(), cluster[likelihood.sets.row])
-        notes += (f"Standard errors are robust to dependence within {cluster.max() + 1:,} clusters.",)
+        clusters = cluster.max() + 1
+        caution = " With so few clusters they tend to be too small." if clusters < 30 else ""
+        notes += (f"Standard errors are robust to dependence within {clusters:,} clusters.{caution}",)
     beta, covariance = _in_own_units(optimum.theta, covariance, likelihood.unit)
     fit = Fit(
         f"Cox proportional hazards, {ties.capitalize()} ties",
@@ -95,12 +97,7 @@ class CoxSolution(NamedTuple):
     @property
     def reason(self) -> str:
         """Why this is not a proper maximum; empty if it is."""
-        optimum = self.optimum
-        if not optimum.settled and len(self.names) and np.ptp(optimum.theta @ self.likelihood.z) > 100:
-            # Relative risks outran floating point: the partial likelihood was still rising.
-            runaway = np.flatnonzero(abs(optimum.theta) > abs(optimum.theta).max() / 10)
-            optimum = optimum._replace(settled=True, adrift=tuple(runaway))
-        return optimum.reason(self.names)
+        return self.optimum.reason(self.names)
 
 
 def solve_cox(spells: Spells, ties: str) -> CoxSolution:
@@ -108,10 +105,10 @@ def solve_cox(spells: Spells, ties: str) -> CoxSolution:
     check_choice("treatment of ties", ties, TIES)
     likelihood, names = PartialLikelihood(spells, ties), spells.names
     start = np.zeros(len(names))
-    null = likelihood(start)
+    null, rounding = likelihood(start), 1e-12 * spells.exits  # less information than this is none
     notes: tuple[str, ...] = ()
     if spells.strata is not None:
-        sets, identified = likelihood.sets, _varies(spells, null)
+        sets, identified = likelihood.sets, _varies(null, rounding)
         count, strata = (
             _contributing(sets.exits, likelihood.by_time[0], sets.time_bounds),
             len(sets.time_bounds) - 1,
@@ -129,14 +126,14 @@ def solve_cox(spells: Spells, ties: str) -> CoxSolution:
             likelihood.keep(identified)
             null = likelihood(start)
     optimum = maximize(lambda gamma: null if gamma is start else likelihood(gamma), start)
-    if not optimum.converged:
-        _check_identified(likelihood, _varies(spells, null), names)
+    if not optimum.converged or max(optimum.covariance.diagonal().tolist(), default=0) * rounding > 1:
+        _check_identified(likelihood, _varies(null, rounding), names)
+        optimum = _with_culprits(optimum, likelihood.z, rounding)
     return CoxSolution(likelihood, optimum, names, null, notes)
 
 
-def _varies(spells: Spells, null: Derivatives) -> list[bool]:
-    """Which covariates differ within some risk set: their information is more than rounding."""
-    rounding = 1e-12 * spells.exits
+def _varies(null: Derivatives, rounding: float) -> list[bool]:
+    """Which covariates differ within some risk set."""
     return [-curvature > rounding for curvature in null[2].diagonal().tolist()]
 
 
@@ -147,6 +144,17 @@ def _check_identified(likelihood: PartialLikelihood, varies: list[bool], names: 
             f"Covariate {names[varies.index(False)]} is the same for everyone at risk at each exit, so the "
             "baseline absorbs it and its effect is not identified. Leave it out."
         )
+
+
+def _with_culprits(optimum: Optimum, z: np.ndarray, rounding: float) -> Optimum:
+    """Name the covariates that have no finite estimate, where the optimiser could not tell."""
+    if optimum.converged:
+        culprits = optimum.covariance.diagonal() * rounding > 1
+    elif not optimum.settled and np.ptp(optimum.theta @ z) > 30:  # relative risks outran floating point
+        culprits = abs(optimum.theta) > abs(optimum.theta).max() / 10
+    else:
+        return optimum
+    return optimum._replace(settled=True, adrift=tuple(np.flatnonzero(culprits)))
 
 
 @kernel

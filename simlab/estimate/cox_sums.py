@@ -103,7 +103,7 @@ def derivatives(
     z: np.ndarray, exit_weight: np.ndarray, expected: np.ndarray, means: np.ndarray, mean_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The score and the Hessian."""
-    symmetric = np.bool_(True)  # a literal True would have gram compiled a second time
+    symmetric = bool(np.bool_(True))  # a literal True would have gram compiled a second time
     score, hessian = np.empty(len(z)), gram(means, mean_weights, means, symmetric)
     products = gram(z, expected, z, symmetric)
     for j in range(len(z)):

@@ -121,7 +121,9 @@ def _contrast(spells: Spells, ties: str) -> _Contrast:
 
     loglik, score, _ = stratified.likelihood(pooled.beta[shared] / unit)
     # In these coordinates W is the identity and V is diagonal, with entries `shares` between 0 and 1.
-    whiten = np.linalg.inv(np.linalg.cholesky(within[block]))
+    sizes, axes = np.linalg.eigh(within[block])
+    informative = sizes > 1e-12 * total.trace()
+    whiten = (axes[:, informative] / np.sqrt(sizes[informative])).T
     shares, axes = np.linalg.eigh(whiten @ (within[block] - explained) @ whiten.T)
     squares = (axes.T @ whiten @ (score * breslow.unit[shared] / unit)) ** 2
     differ = shares > 1e-9
@@ -150,10 +152,9 @@ def _between(pooled: PartialLikelihood, strata: RiskSets) -> np.ndarray:
     risk, sums = pooled.risk[twin] * np.sign(strata.weight), np.empty((1 + len(pooled.z), len(lines)))
     for values, out in zip([np.ones(len(lines)), *pooled.z.take(twin, axis=1)], sums, strict=True):
         sum_at_risk(risk, values, lines, strata.line_bounds, out)
-    weights = np.divide(hazard, sums[0], out=np.zeros(len(lines)), where=sums[0] > 0)
-    return gram(sums[1:], weights, sums[1:], True) - gram(
-        pooled.means, pooled.mean_weights, pooled.means, True
-    )
+    means = np.divide(sums[1:], sums[0], out=np.zeros_like(sums[1:]), where=sums[0] > 0)
+    overall = gram(pooled.means, pooled.mean_weights, pooled.means, True)
+    return gram(means, hazard * sums[0], means, True) - overall
 
 
 def _textbook(pooled: CoxSolution, stratified: CoxSolution) -> Test:

@@ -30,15 +30,21 @@ class PartialLikelihood:
         self.entry_slot = sets.entry_slots() if lines > len(spells.time) else _NO_INDEX
         may_tie = ties == "efron" and (spells.weights is not None or spells.exits > times)
         self.tied = (sets.exits > 1).nonzero()[0] if may_tie else _NO_INDEX
-        self.z, self.unit = np.empty((count, lines)), np.empty(count)
-        _standardize(np.ascontiguousarray(spells.x.T), sets.row, sets.line_bounds, self.z, self.unit)
 
-        self.risk, self.expected = np.empty(lines), np.empty(lines)
-        self.by_time = np.zeros((5, times + 1))
-        self.by_tie = np.empty((3, len(self.tied)))  # see efron_terms
-        self.means = np.empty((count, times + 1 + len(self.tied)))
-        self.mean_weights = np.zeros(times + 1 + len(self.tied))
+        # One block: the allocator keeps that for the next fit, but returns many small ones to the system.
+        columns = times + 1 + len(self.tied)
+        first, second = (count + 2) * lines, (count + 1) * columns
+        block = np.zeros(first + second + 5 * (times + 1))
+        by_line, by_column = (
+            block[:first].reshape(-1, lines),
+            block[first : first + second].reshape(-1, columns),
+        )
+        self.z, self.risk, self.expected = by_line[2:], by_line[0], by_line[1]
+        self.means, self.mean_weights = by_column[1:], by_column[0]
+        self.by_time = block[first + second :].reshape(5, -1)
+        self.by_tie, self.unit = np.empty((3, len(self.tied))), np.empty(count)
         self.mean_weights[:times] = sets.exits
+        _standardize(np.ascontiguousarray(spells.x.T), sets.row, sets.line_bounds, self.z, self.unit)
 
     def __call__(self, gamma: np.ndarray, offset: np.ndarray = _NO_OFFSET) -> Derivatives:
         """The log-likelihood, score and Hessian. An `offset` (one a line) adds to z'γ."""

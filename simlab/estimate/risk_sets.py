@@ -177,15 +177,16 @@ def _scan(
     The rows of `out` receive RiskSets.time, .exits, .weight and .exit_weight; those of `places`,
     .first_line and .slot.
     """
-    for i in range(len(order)):
-        out[0, i] = time[np.uint64(order[i])]
-    for i in range(len(order)):
-        is_entry = order[i] >= len(event)
+    for line in range(len(order)):
+        out[0, line] = time[np.uint64(order[line])]
+    for line in range(len(order)):
+        is_entry = order[line] >= len(event)
         if is_entry:
-            order[i] = late[order[i] - len(event)]
-        weight = weights[np.uint64(order[i])] if len(weights) else 1.0
-        out[2, i] = -weight if is_entry else weight
-        out[3, i] = 0.0 if is_entry else weight * event[np.uint64(order[i])]
+            order[line] = late[order[line] - len(event)]
+        row = np.uint64(order[line])
+        weight = weights[row] if len(weights) else 1.0
+        out[2, line] = -weight if is_entry else weight
+        out[3, line] = 0.0 if is_entry else weight * event[row]
 
     count = time_bounds[0] = 0
     for s in range(len(line_bounds) - 1):

@@ -210,6 +210,13 @@ def test_a_function_of_time_alone_is_refused(formula):
         sl.fit_cox(spells_of(episodes | {"late": episodes["entry"]}, formula, entry="entry"))
 
 
+@pytest.mark.parametrize("x", [[5, 1, 1], [1, 1, 1]])
+def test_a_flat_likelihood_is_not_a_fit(x):
+    # The only row that differs is censored before the first exit.
+    with pytest.raises(sl.InputError, match="not identified"):
+        sl.fit_cox(spells_of({"time": [1, 2, 3], "event": [0, 1, 1], "x": x}, "x"))
+
+
 def test_bad_options_and_data_are_refused():
     frame = messy_frame(1)
     with pytest.raises(sl.InputError, match="Did you mean 'efron'"):
