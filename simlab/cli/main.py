@@ -1,5 +1,7 @@
 """The ``simlab`` command. A command's module loads only when it is used, so ``--help`` answers at once."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -73,5 +75,6 @@ def main(traceback: bool) -> None:
 
     Start with `simlab list`, then `simlab run beta-attenuation --quick`.
     """
+    atexit.register(gc.freeze)  # a last sweep of all that was imported would only delay the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # some terminals have no β

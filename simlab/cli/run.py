@@ -1,7 +1,7 @@
 """``simlab run``: run experiments and write what they show."""
 
-import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,47 @@ import click
 
 from simlab.catalogue import all_experiments, load_experiment
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, seed_option, set_option
+from simlab.cli.run_report import report
 from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment
 from simlab.publish import save_run
-from simlab.report.pages import check_folder
-from simlab.run import Run
-from simlab.study.cells import as_text
+from simlab.report.pages import check_folder, write_course
 
-STATUS_COLORS = {"holds": "green", "fails": "red", "undecided": "yellow"}
+
+@dataclass(frozen=True)
+class Request:
+    """What was asked of every experiment. The `options` go to `Experiment.run`."""
+
+    quick: bool
+    settings: Mapping[str, list[str]]
+    out: Path
+    options: Mapping[str, Any]
+    detailed: bool
+
+    def applied_to(self, experiment: Experiment) -> Experiment:
+        return (experiment.quick() if self.quick else experiment).varied(**self._settings_of(experiment))
+
+    def perform(self, source: str, experiment: Experiment) -> tuple[str, bool]:
+        """Run and save an experiment. Returns what to print, and whether every claim holds."""
+        with mistakes_in_users_file():
+            finished = experiment.run(store=self.out / experiment.name / "rows", **self.options)
+            figure = save_run(finished, self.out, self._command(source, experiment))
+        lines = report(finished, source, figure, self.detailed)
+        return "\n".join(lines), all(verdict.holds for verdict in finished.verdicts)
+
+    def _settings_of(self, experiment: Experiment) -> dict[str, list[str]]:
+        return {name: values for name, values in self.settings.items() if name in experiment.settings}
+
+    def _command(self, source: str, experiment: Experiment) -> str:
+        """The command, with only what decides the numbers: the page may be posted, so no folder is named."""
+        target = self.options["target_mcse"]
+        if isinstance(target, dict):
+            target = ",".join(f"{measure}={error}" for measure, error in target.items())
+        valued = {"--reps": self.options["reps"], "--target-mcse": target, "--seed": self.options["seed"]}
+        words = ["--quick"] * self.quick + [
+            word for pair in valued.items() if pair[1] is not None for word in pair
+        ]
+        return command_line("run", Path(source).name, *words, settings=self._settings_of(experiment))
 
 
 def _parse_target(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -79,84 +112,50 @@ def run(
             "Name the experiments to run, or give --all instead. `simlab list` shows them."
         )
     check_folder(out)
+    request = Request(quick, settings, out, options, detailed=len(names) == 1)
     with mistakes_in_users_file():
-        chosen = _choose(names, quick, settings)
-        if options["jobs"] is None and len(chosen) > 2:
-            options["jobs"] = -1  # workers that are started once pay over many studies
-        doubtful = []
-        for source, experiment in chosen:
-            finished = _run_one(experiment, out, options)
-            own = {name: values for name, values in settings.items() if name in experiment.settings}
-            words = _deciding_words(quick, options)
-            figure = save_run(finished, out, command_line("run", Path(source).name, *words, settings=own))
-            _report(finished, source, figure, with_tables=len(chosen) == 1)
-            doubtful += [experiment.name] * (not all(verdict.holds for verdict in finished.verdicts))
-    click.echo(f"Open {out / 'index.html'} for the {'lessons' if len(chosen) > 1 else 'lesson'}.")
+        chosen = _choose(names, request)
+    outcomes, doubtful = _outcomes(chosen, request), []
+    try:
+        for experiment in chosen.values():
+            click.secho(experiment.name, bold=True)
+            text, holds = next(outcomes)
+            click.echo(text)
+            if not holds:
+                doubtful.append(experiment.name)
+    except KeyboardInterrupt:
+        click.echo("\nStopped. The finished replications are stored, and the same command resumes.", err=True)
+        raise click.exceptions.Exit(130) from None
+    click.echo(f"The lessons are in {write_course(out)}")
     if strict and doubtful:
         raise click.ClickException(f"Not every claim holds in {', '.join(doubtful)}.")
 
 
-def _choose(
-    names: Sequence[str], quick: bool, settings: Mapping[str, list[str]]
-) -> list[tuple[str, Experiment]]:
-    """Each experiment as it is to be run, beside the name or path that finds it."""
+def _choose(names: Sequence[str], request: Request) -> dict[str, Experiment]:
+    """Each experiment as it is to be run, by the name or path that finds it."""
     found = {name: load_experiment(name) for name in names} or {each.name: each for each in all_experiments()}
     if len({each.name.casefold() for each in found.values()}) < len(found):
         raise InputError("Two of these experiments have the same name, and would share a folder. Rename one.")
-    for name in settings:
+    for name in request.settings:
         check_choice("setting", name, [key for each in found.values() for key in each.settings])
-    chosen = []
-    for source, experiment in found.items():
-        own = {name: values for name, values in settings.items() if name in experiment.settings}
-        chosen.append((source, (experiment.quick() if quick else experiment).varied(**own)))
-    return chosen
+    return {source: request.applied_to(experiment) for source, experiment in found.items()}
 
 
-def _deciding_words(quick: bool, options: Mapping[str, Any]) -> list[str]:
-    """The options that decide the numbers, as opposed to where they are computed."""
-    target = options["target_mcse"]
-    if isinstance(target, dict):
-        target = ",".join(f"{measure}={error}" for measure, error in target.items())
-    valued = {"--reps": options["reps"], "--target-mcse": target, "--seed": options["seed"]}
-    return ["--quick"] * quick + [word for pair in valued.items() if pair[1] is not None for word in pair]
+def _outcomes(chosen: Mapping[str, Experiment], request: Request) -> Iterator[tuple[str, bool]]:
+    """Share the replications of each experiment among the cores, or for a quick look the experiments."""
+    options = dict(request.options)
+    if len(chosen) > 2 and options["jobs"] is None:
+        options["jobs"] = -1  # workers that are started once pay over many studies
+    is_brief = request.quick and not (options["reps"] or options["target_mcse"] or options["scheduler"])
+    if is_brief and len(chosen) > 2 and (options["jobs"] == -1 or options["jobs"] > 1):
+        # Drawing then takes longer than simulating, and only a whole experiment takes its drawing along.
+        from joblib import Parallel, delayed
+
+        alone = replace(request, options=options | {"jobs": 1, "progress": False})
+        workers = Parallel(options["jobs"], return_as="generator", batch_size=1)
+        return workers(delayed(_perform_in_worker)(source, alone) for source in chosen)
+    return (replace(request, options=options).perform(*each) for each in chosen.items())
 
 
-def _run_one(experiment: Experiment, out: Path, options: Mapping[str, Any]) -> Run:
-    click.secho(experiment.name, bold=True)
-    cells = experiment.cells
-    for name, setting in experiment.settings.items():
-        if beyond := next((cell for cell in cells if not setting.offers(cell[name])), None):
-            _say(f"Note: {name} = {as_text(beyond[name])} is outside its usual range, {setting.range}.")
-    try:
-        return experiment.run(store=out / experiment.name / "rows", **options)
-    except KeyboardInterrupt:
-        click.echo("\nStopped. The finished replications are stored, and the same command resumes.", err=True)
-        raise click.exceptions.Exit(130) from None
-
-
-def _report(finished: Run, source: str, figure: Path, with_tables: bool) -> None:
-    _say(finished.headline)
-    if with_tables:
-        for caption, table in finished.tables.items():
-            click.echo(f"\n{caption}\n{table}\n")
-    for verdict in finished.verdicts:
-        status = click.style(f"{verdict.status:9}", fg=STATUS_COLORS[verdict.status])
-        click.echo(f"  {status}  {verdict.text}")
-        if with_tables or verdict.status == "fails":
-            _say(verdict.sentence, indent=13)
-    for note in finished.notes:
-        _say(note)
-    manifest, failures = finished.results.manifest, finished.results.failures
-    if len(failures):
-        first = failures.iloc[0]
-        cell = {name: [value] for name, value in finished.results.cell_of(first).labels.items()}
-        replay = command_line(
-            "replay", source, first["replication"], "--seed", manifest["seed"], settings=cell
-        )
-        click.echo(f"  To look into the first failure: {replay}")
-    reused = f", {manifest['reused']:,} reused" if manifest["reused"] else ""
-    click.echo(f"  {manifest['computed']:,} fits in {manifest['seconds']:.1f} s{reused}. Figure: {figure}\n")
-
-
-def _say(text: str, indent: int = 2) -> None:
-    click.echo(textwrap.indent(textwrap.fill(text, 100 - indent), " " * indent))
+def _perform_in_worker(source: str, request: Request) -> tuple[str, bool]:
+    return request.perform(source, request.applied_to(load_experiment(source)))

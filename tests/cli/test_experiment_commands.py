@@ -45,7 +45,7 @@ def test_help_names_every_command_and_loads_no_numerical_library():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_loads(command):
-    assert f"{command} [OPTIONS]" in simlab(f"{command} --help").output
+    assert simlab(f"{command} --help").output.startswith(f"Usage: main {command} ")
 
 
 def test_list_shows_the_catalogue_and_an_experiments_settings():
@@ -93,6 +93,15 @@ def test_the_course_keeps_other_lessons_in_teaching_order(folder):
     simlab("run tiny.py --quick")
     simlab("run zebra.py --quick")
     assert re.findall(r'<article id="(\w+)"', read("figures/index.html")) == ["zebra", "tiny"]
+
+
+def test_a_quick_look_at_several_gives_the_same_files_on_two_workers(folder):
+    write_page(folder, "second")
+    write_page(folder, "third")
+    simlab("run tiny.py second.py third.py --quick --jobs 2 --set n=9")
+    simlab("run third.py --quick --jobs 1 --set n=9 --out alone")
+    assert read("figures/third/summary.csv") == read("alone/third/summary.csv")
+    assert read("figures/index.html").count("<article") == 3
 
 
 def test_somebody_elses_page_is_not_replaced():
