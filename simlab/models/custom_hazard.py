@@ -134,6 +134,6 @@ class CustomHazard:
     def _refuse_any(self, invalid: np.ndarray, edges: np.ndarray) -> None:
         if invalid.any():
             raise InputError(
-                f"The hazard function is negative or not finite near t = {np.exp(edges[invalid.argmax()]):.3g}. "
+                f"The hazard is negative or not finite near t = {np.exp(edges[invalid.argmax()]):.3g}. "
                 "It must be valid for every t above zero; np.maximum and np.minimum can keep it so."
             )

@@ -102,8 +102,8 @@ def _covariates(fit: Any, spells: Spells, first: np.ndarray, may_change: bool) -
     for name in names:
         if name not in columns or np.isnan(columns[name]).any():
             raise InputError(
-                f"The spells have no complete covariate {name!r}. Pass spells.using(formula=...) with the fit's "
-                "covariates. A treatment needs a model of its start, from fit_timing_of_events."
+                f"The spells have no complete covariate {name!r}. Pass spells.using(formula=...) with "
+                "the fit's. A treatment needs a model of its start, from fit_timing_of_events."
             )
         if (
             spells.id is not None

@@ -58,6 +58,7 @@ class CensorShare:
         if not 0 <= self.share < 1:
             raise InputError(f"The censored share must be at least 0 and below 1, not {self.share}.")
 
+    @np.errstate(over="ignore")
     def tuned(self, remaining: np.ndarray, z: np.ndarray, weights: np.ndarray) -> CensorAt | CensorRandomly:
         """The rule for a weighted population with these durations from entry, and these censoring scores.
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from simlab.data.stock import Stock
 from simlab.errors import InputError, check_choice
-from simlab.models.aft import AFT
 from simlab.models.joint_frailty import check_joint
 from simlab.models.scores import check_distribution
 from simlab.models.treatment import TimingOfEvents
@@ -17,7 +16,7 @@ from simlab.simulate.censoring import Censoring, CensorShare
 from simlab.simulate.changes import Change, Foresight
 from simlab.simulate.grouping import Periods
 from simlab.simulate.groups import Clusters, Repeats
-from simlab.simulate.population import Model, coefficients_of, hazards_of
+from simlab.simulate.population import Model, NotProportional, coefficients_of, hazards_of
 
 if TYPE_CHECKING:
     from simlab.simulate.design import Design
@@ -52,7 +51,7 @@ COLUMNS = (
 def check_parts(design: Design) -> None:
     """Refuse parts of the wrong kind, and those that cannot go together."""
     for name, (kind, example) in PARTS.items():
-        if not isinstance(getattr(design, name), kind):  # type: ignore[arg-type]
+        if not isinstance(getattr(design, name), kind):
             raise InputError(f"{name} must be something like {example}, not {getattr(design, name)!r}.")
     if not all(isinstance(change, Change) for change in design.changes):
         raise InputError("Each of the changes must be a Jump, Steps, RandomWalk or Foresight.")
@@ -144,11 +143,12 @@ def _clashes(design: Design) -> list[tuple[object, str]]:
             "Censoring changes the number of repeated spells. Replace CensorShare by CensorAt.",
         ),
         (
-            isinstance(design.model, AFT) and any(not isinstance(c, Foresight) for c in design.changes),
-            "An AFT model stretches whole spells, so its covariates cannot have changes. Use an MPH model.",
+            isinstance(design.model, NotProportional)
+            and any(not isinstance(c, Foresight) for c in design.changes),
+            "AFT and logit models are drawn for whole spells, so cannot have changes. Use an MPH model.",
         ),
         (
-            isinstance(design.model, AFT) and design.clusters and design.clusters.baselines,
-            "An AFT model has no baseline for clusters to replace. Use an MPH model.",
+            isinstance(design.model, NotProportional) and design.clusters and design.clusters.baselines,
+            "AFT and logit models have no baseline for clusters to replace. Use an MPH model.",
         ),
     ]

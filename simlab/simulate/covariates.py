@@ -79,6 +79,14 @@ class CovariateSource:
         free = {k: v for k, v in self.declared.items() if (k[0] if isinstance(k, tuple) else k) not in x}
         return Resample({**free, **x}, self.weights)
 
+    def own_row(self, name: str) -> int:
+        """The row of scores behind a covariate that is drawn on its own."""
+        if any(name in block.names and len(block.names) > 1 for block, _ in self.blocks):
+            raise InputError(
+                f"{name!r} is drawn jointly with others, so it cannot be correlated with the frailty."
+            )
+        return self.rows_of([name])[0]
+
     def rows_of(self, names: Collection[str]) -> list[int]:
         """The rows of scores that these covariates are made from."""
         for name in names:

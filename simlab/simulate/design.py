@@ -17,6 +17,8 @@ from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.data.stock import Stock
 from simlab.errors import InputError
+from simlab.models.aft import AFT
+from simlab.models.logit_hazard import LogitHazard
 from simlab.models.scores import Distribution
 from simlab.simulate.calibration import parts_like_frame, parts_like_spells
 from simlab.simulate.censoring import CensorAt, Censoring, CensorRandomly, CensorShare
@@ -70,9 +72,9 @@ class Design(Record):
         object.__setattr__(self, "covariates", snapshot(self.covariates))
         changes = self.changes if isinstance(self.changes, Sequence) else [self.changes]
         object.__setattr__(self, "changes", tuple(changes))
-        check_capacity(
-            "rows", self.n * ((self.repeats and self.repeats.window == np.inf and self.repeats.spells) or 1)
-        )
+        if isinstance(self.model, LogitHazard) and self.grouping is None:
+            object.__setattr__(self, "grouping", Periods(edges=list(filter(np.isfinite, self.model.edges))))
+        check_capacity("rows", self.n)
         check_parts(self)
         check_covariates(self)
         check_capacity("covariate values", self.n * len(self.population.covariates.names))
@@ -118,7 +120,7 @@ class Design(Record):
     @property
     def scale(self) -> str:
         """The scale that `truth` is on."""
-        return "log time" if hasattr(self.model, "time_ratio") else "log hazard"
+        return {AFT: "log time", LogitHazard: "log odds"}.get(type(self.model), "log hazard")
 
     @property
     def truth(self) -> dict[str, float]:
@@ -143,8 +145,11 @@ class Design(Record):
         z, weights = self.selection.nodes(2**15, whole_clusters=self.entry is not None)
         duration = self.population.lives(z).duration
         entry = self.selection.entry(z, duration)
-        remaining = duration if entry is None else duration - entry
-        return self.censoring.tuned(remaining, z[self.population.rows["censoring"]][0], weights)
+        entry = np.zeros(len(weights)) if entry is None else entry
+        if self.grouping is not None:  # an exit counts only if follow-up lasts until it is noticed
+            origin = self.grouping.origin(entry, z[self.population.rows["visits"]][0])
+            duration = self.grouping.noticed(duration, origin)
+        return self.censoring.tuned(duration - entry, z[self.population.rows["censoring"]][0], weights)
 
     @cached_property
     def population(self) -> Population:

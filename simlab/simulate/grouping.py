@@ -36,7 +36,11 @@ class Periods:
 
     def first_seen(self, entry: np.ndarray) -> np.ndarray:
         """When observation begins for someone who arrives at `entry`."""
-        return self.edge(self.next_edge(entry))
+        return self.noticed(entry, 0.0)
+
+    def noticed(self, t: np.ndarray, origin: np.ndarray | float) -> np.ndarray:
+        """The time of the first edge at or after t."""
+        return origin + self.edge(self.next_edge(t - origin))
 
     def origin(self, entry: np.ndarray, z: np.ndarray) -> np.ndarray:
         """The time of each person's edge 0."""
@@ -48,6 +52,7 @@ class Periods:
             return k * self.width
         return np.append(self.edges, np.inf).take(np.asarray(k, dtype=int), mode="clip")
 
+    @np.errstate(over="ignore")
     def next_edge(self, t: np.ndarray) -> np.ndarray:
         """The number of the first edge at or after t."""
         t = t * (1 - SLACK)

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simlab.models.baselines import Baseline
+from simlab.models.logit_hazard import LogitHazard
+from simlab.models.mph import Covariates
 
 
 class Timeline(NamedTuple):
@@ -54,6 +56,15 @@ def first_passage(
         np.cumsum(np.fmax(multiplier[:-1] * np.diff(reached, axis=0), 0), axis=0, out=used[1:])
         last = (used[1:] < e).sum(axis=0), np.arange(len(e))
         return np.maximum(baseline.inverse(reached[last] + (e - used[last]) / multiplier[last]), starts[last])
+
+
+def end_of_period(model: LogitHazard, e: np.ndarray, x: Covariates) -> np.ndarray:
+    """In discrete time, the end of the first period in which -log S reaches `e`; inf if there is none."""
+    survived, survival, luck = np.zeros(len(e), dtype=int), np.ones(len(e)), np.exp(-e)
+    for end in model.edges[1:]:
+        survival *= 1 - model.hazard(end, x)
+        survived += survival > luck
+    return np.append(model.edges[1:], np.inf)[survived]
 
 
 def _pick(values: np.ndarray, pieces: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def _repeated(
             return {name: values[order] for name, values in rows.items()}
         if repeats.responding:
             shifts = {repeats.responding: repeats.shift * (lives.duration[going_on] < repeats.within)}
-        left, labels = (left - lives.duration)[going_on], {k: v[going_on] for k, v in labels.items()}
+        left, labels = (left - spell["time"])[going_on], {k: v[going_on] for k, v in labels.items()}
         kept, earlier = design.population.person_rows, z[:, going_on]
         z = rng.standard_normal(earlier.shape)
         z[kept] = earlier[kept]
@@ -144,7 +144,7 @@ def _grouped(
     origin = periods.origin(entry, z)
 
     def noticed(t: np.ndarray) -> np.ndarray:
-        return np.where(t <= entry, t, origin + periods.edge(periods.next_edge(t - origin)))
+        return np.where(t <= entry, t, periods.noticed(t, origin))
 
     of_exit, last = np.maximum(periods.next_edge(lives.duration - origin), 1), periods.last_edge(end - origin)
     event, period = of_exit <= last, np.minimum(of_exit, last)
@@ -180,7 +180,8 @@ def _rows(design: Design, spell: Columns, timeline: Timeline) -> Columns:
     rows |= {name: x[piece, person] if x.ndim == 2 else x[person] for name, x in timeline.x.items()}
     goes_on = stops[piece, person] < rows["time"]
     rows |= {"entry": starts[piece, person], "time": stops[piece, person]}
-    for name, value in {"event": 0, "cause": "censored", "lower": rows["time"], "upper": np.nan}.items():
+    no_exit: dict[str, Any] = {"event": 0, "cause": "censored", "lower": rows["time"], "upper": np.nan}
+    for name, value in no_exit.items():
         if name in rows:
             rows[name] = np.where(goes_on, value, rows[name])
     if "period" in rows and design.grouping is not None:

@@ -13,19 +13,22 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from simlab.models.aft import AFT
+from simlab.models.baselines import Exponential
 from simlab.models.competing_risks import CompetingRisks
 from simlab.models.joint_frailty import frailties_at
+from simlab.models.logit_hazard import LogitHazard
 from simlab.models.mph import MPH
 from simlab.models.scores import at_scores, unit_exponential
 from simlab.models.treatment import Assignment, TimingOfEvents
 from simlab.simulate.changes import Foresight
 from simlab.simulate.covariates import CovariateSource
-from simlab.simulate.inversion import Timeline, first_passage
+from simlab.simulate.inversion import Timeline, end_of_period, first_passage
 
 if TYPE_CHECKING:
     from simlab.simulate.design import Design
 
-Model = MPH | AFT | CompetingRisks | TimingOfEvents
+NotProportional = AFT | LogitHazard
+Model = MPH | CompetingRisks | TimingOfEvents | NotProportional
 
 
 class Lives(NamedTuple):
@@ -40,15 +43,15 @@ class Lives(NamedTuple):
 
 
 def hazards_of(model: Model) -> Mapping[str, MPH]:
-    """The model's hazards by name, the main exit first. An AFT model is its clock, stretched afterwards."""
+    """The model's hazards by name, the main exit first. AFT and logit models get a unit hazard."""
     if isinstance(model, CompetingRisks | TimingOfEvents):
         return model.hazards
-    return {"exit": MPH(model.clock) if isinstance(model, AFT) else model}
+    return {"exit": MPH(Exponential()) if isinstance(model, NotProportional) else model}
 
 
 def coefficients_of(model: Model) -> list[Mapping[str, float]]:
     """Every set of coefficients in the model."""
-    if isinstance(model, AFT):
+    if isinstance(model, NotProportional):
         return [model.beta]
     effect = [model.effect.covariates] if isinstance(model, TimingOfEvents) else []
     return [*(hazard.beta for hazard in hazards_of(model).values()), *effect]
@@ -60,7 +63,9 @@ class Population:
     def __init__(self, design: Design) -> None:
         self.design, self.model = design, design.model
         self.hazards = list(hazards_of(self.model).values())
-        self.joint_frailty = self.model.frailty if hasattr(self.model, "hazards") else None
+        self.joint_frailty = (
+            self.model.frailty if isinstance(self.model, CompetingRisks | TimingOfEvents) else None
+        )
         groups = [group.covariates for group in (design.clusters, design.repeats) if group]
         self.covariates = CovariateSource(design.covariates, *groups)
         self.size = design.clusters.size if design.clusters else 1
@@ -82,7 +87,10 @@ class Population:
             key: slice(end - width, end) for (key, width), end in zip(widths.items(), ends, strict=True)
         }
         self.width = ends[-1]
-        self.correlated = [(self._rows_of([name], False)[0], rho) for name, rho in design.correlation.items()]
+        self.correlated = [
+            (self.rows["covariates"].start + self.covariates.own_row(name), rho)
+            for name, rho in design.correlation.items()
+        ]
         clusters, repeats = design.clusters, design.repeats
         self.cluster_rows = self._rows_of(clusters.covariates, clusters.shared_frailty) if clusters else []
         self.cluster_rows += range(self.width)[self.rows["baseline"]]
@@ -133,8 +141,10 @@ class Population:
             latent = [self._strike(0, pieces, frailties[0] * np.exp(effect), z)]
         else:
             treated_at, latent = None, [self._strike(k, timeline, v, z) for k, v in enumerate(frailties)]
-        if isinstance(self.model, AFT):
-            latent = [latent[0] * self.model.time_ratio(x)]
+        if isinstance(self.model, AFT):  # here the unit hazard has given a unit exponential to invert
+            latent = [self.model.inverse(latent[0], x)]
+        elif isinstance(self.model, LogitHazard):
+            latent = [end_of_period(self.model, latent[0], x)]
         duration = np.min(latent, axis=0) if len(latent) > 1 else latent[0]
 
         for number, change in enumerate(self.design.changes):

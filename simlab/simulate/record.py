@@ -45,7 +45,7 @@ def describe(value: Any) -> str:
         return (
             str(array.tolist())
             if array.size <= 9
-            else f"<{array.size} values {sha256(array).hexdigest()[:12]}>"
+            else f"<{array.size} values {sha256(array.data).hexdigest()[:12]}>"
         )
     return getattr(value, "__qualname__", None) or getattr(value, "name", None) or repr(value)
 

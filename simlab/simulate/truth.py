@@ -7,6 +7,7 @@ import numpy as np
 from simlab.models.aft import AFT
 from simlab.models.baselines import Exponential, Weibull
 from simlab.models.frailty import LogNormalFrailty, MassPoints
+from simlab.models.logit_hazard import LogitHazard
 from simlab.models.mph import MPH
 from simlab.models.treatment import TimingOfEvents
 from simlab.simulate.population import Model
@@ -21,6 +22,10 @@ def true_parameters(
     {'x': -0.5, 'intercept': -0.0, 'sigma': 0.5}
     """
     zeros = dict.fromkeys(covariates, 0.0)
+    if isinstance(
+        model, LogitHazard
+    ):  # a fit may tie periods together, so their constants have no fixed names
+        return zeros | dict(model.beta) if scale == "log odds" else {}
     if isinstance(model, AFT):
         if scale == "log time":
             return zeros | model.parameters()

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from simlab.errors import InputError
 from simlab.models.aft import AFT
+from simlab.models.logit_hazard import LogitHazard
 from simlab.models.mph import MPH, Covariates
 from simlab.models.treatment import TimingOfEvents
 from simlab.simulate.design import Design
@@ -53,14 +54,16 @@ class Cohort:
     def __init__(self, design: Design) -> None:
         if not self.covers(design):
             raise InputError(
-                "With treatment or changing covariates, theory gives population_survival and limit, but no "
-                "hazards or densities. For static treatment, use an MPH model with a 0/1 covariate."
+                "With treatment, changing covariates or a logit model, theory gives survival and limits but "
+                "no hazards. For static treatment, use an MPH model with a 0/1 covariate."
             )
         population, self.model = design.population, design.model
         # One hazard's frailty averages out exactly, unless it depends on x or the baseline varies.
-        self.averaged = isinstance(self.model, MPH | AFT) and not (design.correlation or population.baselines)
+        self.averaged = isinstance(self.model, AFT) or (
+            isinstance(self.model, MPH) and not (design.correlation or population.baselines)
+        )
         rows = [population.rows["covariates"].start + row for row in population.covariates.random_rows]
-        if not self.averaged:
+        if not self.averaged or design.correlation:
             rows = [*range(population.rows["baseline"].stop), *rows]
         z, self.weights = spread_nodes(population.width, rows, 2**10 if len(rows) < 2 else 2**12)
         self.x, self.frailties = population.types(z)
@@ -71,7 +74,7 @@ class Cohort:
     @staticmethod
     def covers(design: Design) -> bool:
         """Whether each person's hazard is fixed from the start."""
-        return not (design.changes or isinstance(design.model, TimingOfEvents))
+        return not (design.changes or isinstance(design.model, TimingOfEvents | LogitHazard))
 
     def survival(self, t: ArrayLike, exit: int | None = None) -> np.ndarray:
         """The share with no exit by t; or whose latent duration for one exit is longer than t."""

@@ -22,6 +22,7 @@ RANDOM = sl.CensorRandomly(stats.expon(scale=2), at=2)
         (PH, {"entry": stats.uniform()}, sl.fit_ph),
         (PH, {"sampling": sl.Stock(3)}, sl.fit_ph),
         (PH, {"grouping": sl.Periods(0.25)}, partial(sl.fit_grouped, width=0.25)),
+        (PH, {"grouping": sl.Periods(0.25)}, partial(sl.fit_grouped, width=0.25, link="logit")),
         (PH, {"grouping": sl.Visits(0.25)}, sl.fit_ph),
         (MIXED, {"clusters": sl.Clusters(2, covariates="x")}, sl.fit_mph),
         (
@@ -31,7 +32,7 @@ RANDOM = sl.CensorRandomly(stats.expon(scale=2), at=2)
         ),
         (sl.TimingOfEvents(PH, PH, 0.5), {}, partial(sl.fit_timing_of_events, baseline="weibull", points=1)),
     ],
-    ids=["ph", "aft", "entry", "stock", "grouped", "interval", "shared", "risks", "treatment"],
+    ids=["ph", "aft", "entry", "stock", "grouped", "logit", "interval", "shared", "risks", "treatment"],
 )
 def test_a_calibrated_design_reproduces_the_data(model, options, estimator):
     original = sl.Design(model, 10_000, X, RANDOM, **options)

@@ -96,12 +96,17 @@ def test_tuned_censoring_is_a_property_of_the_design():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"sampling": sl.Stock()}, {"entry": stats.uniform(), "clusters": sl.Clusters(2)}],
-    ids=["flow", "stock", "entry"],
+    [
+        {},
+        {"sampling": sl.Stock()},
+        {"entry": stats.uniform(), "clusters": sl.Clusters(2)},
+        {"grouping": sl.Visits(1)},
+    ],
+    ids=["flow", "stock", "entry", "visits"],
 )
 def test_tuned_censoring_reaches_its_share_in_the_sample_as_selected(options):
     data = frame(censoring=sl.CensorShare(0.4, "uniform"), **options)
-    assert data.event.mean() == pytest.approx(0.6, abs=0.02)
+    assert data.event.sum() / 20_000 == pytest.approx(0.6, abs=0.02)
 
 
 def test_rows_of_a_frame_are_resampled_whole():
@@ -197,6 +202,7 @@ def test_a_design_keeps_the_data_it_was_given():
         ({"clusters": sl.Clusters(3)}, "whole clusters"),
         ({"clusters": sl.Clusters(2, covariates=["xx"])}, "Did you mean 'x'"),
         ({"correlation": {"x": 2}}, "must lie in"),
+        ({"covariates": {"x": [1, 2], "z": [1, 2]}, "correlation": {"x": 0.5}}, "jointly with others"),
         ({"correlation": 0.5}, "correlation must be something like"),
         ({"entry": stats.norm()}, "cannot be below 0"),
         ({"entry": 1, "sampling": sl.Stock()}, "cannot also have entry"),

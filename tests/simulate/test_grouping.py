@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import simlab as sl
+from simlab.models.logit_hazard import LogitHazard
 
 FLAT = sl.MPH(sl.Exponential())
 
@@ -48,6 +49,14 @@ def test_visits_bracket_each_exit():
     np.testing.assert_allclose((spells.upper - spells.time)[later], 0.5)
     # The last visit is uniform on (1.5, 2).
     assert 1 - spells.event.mean() == pytest.approx(2 * (np.exp(-1.5) - np.exp(-2)), abs=0.011)
+
+
+def test_a_logit_hazard_brings_its_own_periods():
+    model = LogitHazard(np.array([0.0, 1, 3]), np.array([0.0, np.log(3)]), {"x": -np.log(3)})
+    design = sl.Design(model, 20_000, {"x": 1})
+    shares = design.simulate(1).to_frame().value_counts(["time", "event"], normalize=True).to_dict()
+    assert shares == pytest.approx({(1, 1): 1 / 4, (3, 1): 3 / 8, (3, 0): 3 / 8}, abs=0.014)
+    assert (design.scale, design.truth, design.truth_on("log hazard")) == ("log odds", model.beta, {})
 
 
 def test_periods_need_a_width_or_edges():

@@ -170,6 +170,13 @@ def test_a_window_with_too_many_spells_is_refused_at_once():
         frame(FLAT, n=1000, repeats=sl.Repeats(window=1e6))
 
 
+def test_someone_who_never_leaves_has_one_censored_spell():
+    model = replace(FLAT, frailty=sl.MassPoints([0, 1], [0.5, 0.5]))
+    data = frame(model, n=100, censoring=sl.CensorAt(50), repeats=sl.Repeats(spells=2))
+    people = data.groupby("person")
+    assert (people.size() == 1 + people.frailty.first()).all()
+
+
 def test_a_covariate_responds_to_the_spell_before():
     repeats = sl.Repeats(spells=3, responding="x", shift=2, within=0.8)
     data = frame(FLAT_X, {"x": 0}, 5000, repeats=repeats, clusters=sl.Clusters(2))
