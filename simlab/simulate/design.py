@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -102,7 +102,9 @@ class Design(Record):
         parts, rows = [], 0
         for first in range(0, self.n, batch):
             z = self.selection.draw(rng, min(batch, self.n - first), first)
-            parts.append(observe(self, z, self._labels(first, z.shape[1]), rng))
+            parts.append(
+                observe(self, z, self._labels(first, z.shape[1]), partial(self.selection.draw_later, rng))
+            )
             rows += len(parts[-1]["time"])
             check_capacity("rows", rows * self.n / (first + z.shape[1]), "Lower n.")
         return as_spells(self, stacked(parts))
@@ -115,7 +117,7 @@ class Design(Record):
         """A sample without randomness, of about `points` people, that stands for the whole population."""
         z, weights = self.selection.nodes(points)
         labels = self._labels(0, len(weights)) | ({"weights": weights} if self.sampling else {})
-        return as_spells(self, observe(self, z, labels, np.random.default_rng(0)))
+        return as_spells(self, observe(self, z, labels, self.selection.later_nodes(len(weights))))
 
     @property
     def scale(self) -> str:

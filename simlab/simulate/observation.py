@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,22 +20,24 @@ if TYPE_CHECKING:
     from simlab.simulate.design import Design
 
 Columns = dict[str, np.ndarray]
+LaterScores = Callable[[int, np.ndarray], np.ndarray]  # for the spell after this number, of these people
 
 MOST_SPELLS = 10_000  # for one person
 
 
-def observe(design: Design, z: np.ndarray, labels: Columns, rng: np.random.Generator) -> Columns:
+def observe(design: Design, z: np.ndarray, labels: Columns, later: LaterScores) -> Columns:
     """The rows of the people with scores z. `labels` are columns to carry along, one value a person."""
     if design.repeats is None:
         return _rows(design, *_one_spell(design, z, design.population.lives(z), labels))
-    return _repeated(design, design.repeats, z, labels, rng)
+    return _repeated(design, design.repeats, z, labels, later)
 
 
 def _repeated(
-    design: Design, repeats: Repeats, z: np.ndarray, labels: Columns, rng: np.random.Generator
+    design: Design, repeats: Repeats, z: np.ndarray, labels: Columns, later: LaterScores
 ) -> Columns:
     """Everyone's first spell, then the second spell of those with time left, and so on."""
     rounds, total, left = [], 0, np.full(z.shape[1], float(repeats.window))
+    people = np.arange(len(left))
     shifts: Columns = {}
     for number in range(1, MOST_SPELLS + 1):
         lives = design.population.lives(z, shifts)
@@ -52,7 +55,8 @@ def _repeated(
             shifts = {repeats.responding: repeats.shift * (lives.duration[going_on] < repeats.within)}
         left, labels = (left - spell["time"])[going_on], {k: v[going_on] for k, v in labels.items()}
         kept, earlier = design.population.person_rows, z[:, going_on]
-        z = rng.standard_normal(earlier.shape)
+        people = people[going_on]
+        z = later(number, people)
         z[kept] = earlier[kept]
     raise InputError(
         f"Someone has over {MOST_SPELLS:,} spells. Shorten the window, or set Repeats(spells=...)."

@@ -9,6 +9,7 @@ Draws are by rejection. For a stock the candidates come from scores tilted towar
 otherwise the steady state, where W is infinite, would have no bound to reject against.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
@@ -51,6 +52,11 @@ def even_scores(width: int, count: int) -> np.ndarray:
         return np.random.default_rng(0).standard_normal((width, count))
     points = qmc.Sobol(width, rng=0).random_base2(int(np.ceil(np.log2(count))))
     return ndtri(points.T + 2.0**-31)
+
+
+def _side_by_side(z: np.ndarray, size: int) -> np.ndarray:
+    """From a column for each cluster to a column for each of its members."""
+    return z.reshape(size, -1, z.shape[1]).transpose(1, 2, 0).reshape(len(z) // size, -1)
 
 
 class Selection:
@@ -120,10 +126,26 @@ class Selection:
             )
         return z[:, weights > 0], weights[weights > 0] / weights.max()
 
+    def draw_later(self, rng: np.random.Generator, spell: int, people: np.ndarray) -> np.ndarray:
+        """Random scores for the next spell of these people."""
+        return rng.standard_normal((self.population.width, len(people)))
+
+    def later_nodes(self, count: int) -> Callable[[int, np.ndarray], np.ndarray]:
+        """The same for `count` nodes: further coordinates of their Sobol' points, for the first few spells."""
+        width, size, rng = self.population.width, self.population.size, np.random.default_rng(0)
+
+        def scores(spell: int, people: np.ndarray) -> np.ndarray:
+            if spell > 3:
+                return self.draw_later(rng, spell, people)
+            further = even_scores((spell + 1) * width * size, count // size)[-width * size :]
+            return _side_by_side(further, size)[:, people]
+
+        return scores
+
     def _even_candidates(self, units: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         width = self.population.width
         check_capacity("covariate values", units * size * width, "Use fewer points.")
-        z = even_scores(width * size, units).reshape(size, width, -1).transpose(1, 2, 0).reshape(width, -1)
+        z = _side_by_side(even_scores(width * size, units), size)
         return self.weigh(self.population.share(z) if size > 1 else z)
 
     @cached_property

@@ -65,6 +65,15 @@ def test_cox_with_weights_and_with_treatment():
     assert sl.limit(treated, sl.fit_cox).params.tolist() == pytest.approx([1, 0.4], abs=0.003)
 
 
+@pytest.mark.parametrize("spells", [2, 3])
+def test_later_spells_are_quadrature_too(spells):
+    """The mean of a sample this size would have a standard error of 0.0055."""
+    design = sl.Design(sl.MPH(sl.Exponential()), 100, repeats=sl.Repeats(spells))
+    times = sl.limit(design, lambda sample: sample.time.reshape(-1, spells))
+    assert times.min(axis=1).mean() == pytest.approx(1 / spells, abs=1e-4)
+    assert times[:, -1].mean() == pytest.approx(1, abs=2e-4)
+
+
 def test_kaplan_meier_under_informative_censoring():
     """The cause-specific hazard is 1 / (1 + 3t), so Kaplan-Meier tends to (1 + 3t)^(-1/3)."""
     hazards = {"job": sl.MPH(sl.Exponential(1)), "dropout": sl.MPH(sl.Exponential(2))}
