@@ -12,7 +12,6 @@ from .estimate.censored_regression import fit_least_squares as fit_least_squares
 from .estimate.competing_risks import fit_competing_risks as fit_competing_risks
 from .estimate.counts import fit_counts as fit_counts
 from .estimate.counts import overdispersion_test as overdispersion_test
-from .estimate.cox import cox_score_test as cox_score_test
 from .estimate.cox import fit_cox as fit_cox
 from .estimate.curve import Curve as Curve
 from .estimate.curve import Curves as Curves

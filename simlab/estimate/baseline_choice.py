@@ -81,4 +81,4 @@ def _piecewise(
     inside = np.bincount(last, weights * (upper - edges[last]), pieces)
     beyond = np.cumsum(np.bincount(last, weights, pieces)[::-1])[::-1]
     inside[:-1] += beyond[1:] * np.diff(edges[:-1])
-    return families.PiecewiseFamily(cuts, inside / np.maximum(leaving[:-1], 1e-300), known)
+    return families.PiecewiseFamily(cuts, inside / np.maximum(leaving[:-1], 1e-12), known)

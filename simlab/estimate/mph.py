@@ -22,7 +22,7 @@ from simlab.estimate.fit import Fit
 from simlab.estimate.hazard import Hazard, exit_weights
 from simlab.estimate.intervals import IntervalLikelihood
 from simlab.estimate.likelihood import Likelihood
-from simlab.estimate.maximum import FRAILTIES, check_frailty, find_maximum
+from simlab.estimate.maximum import FRAILTIES, NO_MIXING, check_frailty, find_maximum
 from simlab.estimate.reporting import as_fit
 from simlab.estimate.stock_likelihood import StockLikelihood
 from simlab.estimate.units import count_spells, form_units
@@ -194,7 +194,7 @@ def _fit_stock(
     for fineness in (2, 4, 8):  # a fit stands once twice the nodes leave its likelihood unchanged
         likelihood, finer = finer, StockLikelihood(spells, family, kind, window, fineness)
         maximum = find_maximum(likelihood, frailty, points, n)
-        mixing, optimum = maximum.mixing, maximum.optimum
+        mixing, optimum = NO_MIXING if maximum.details.get("boundary") else maximum.mixing, maximum.optimum
         if not likelihood.has_finite_mean(mixing, optimum.theta):
             reason = (
                 "The fitted mean duration is infinite, so no steady state exists. State an inflow window."

@@ -226,6 +226,13 @@ def test_refining_finds_a_step_and_leaves_a_flat_hazard_alone():
     assert sl.refine_piecewise(flat, criterion="bic").details["cuts"] == ()
 
 
+def test_a_stock_fit_can_end_on_the_boundary():
+    design = sl.Design(sl.MPH(sl.Weibull(shape=2)), 300, sampling=sl.Stock())
+    fits = [sl.fit_mph(design.simulate(seed)) for seed in range(8)]
+    assert all(fit.converged for fit in fits)
+    assert any(fit.details["boundary"] for fit in fits)
+
+
 def test_a_stock_whose_mean_is_infinite_is_not_passed_off_as_a_steady_state():
     elapsed = np.random.default_rng(1).pareto(0.02, 400)
     fit = sl.fit_mph(

@@ -1,0 +1,1 @@
+"""simlab beside its peers: `make bench`, or `make bench ARGS="--only cox --small"`."""
