@@ -131,7 +131,7 @@ class Selection:
         return rng.standard_normal((self.population.width, len(people)))
 
     def later_nodes(self, count: int) -> Callable[[int, np.ndarray], np.ndarray]:
-        """The same for `count` nodes: further coordinates of their Sobol' points, for the first few spells."""
+        """Scores for the next spell of some of `count` nodes: at first, more Sobol' coordinates."""
         width, size, rng = self.population.width, self.population.size, np.random.default_rng(0)
 
         def scores(spell: int, people: np.ndarray) -> np.ndarray:
