@@ -44,9 +44,9 @@ def logit_limit(design: sl.Design) -> float:
 
 def figure(fig: Figure, run: sl.Run) -> None:
     left, right = fig.subplots(1, 2)
-    run.plot_estimates(left, along="width")
-    left.set_title("Mean estimate and its limit")
-    run.plot_measure(right, "coverage", along="width", legend=False)
+    run.plot_estimates(left, along="width", legend=False)
+    left.set_title("Mean estimate, and limit (solid line)")
+    run.plot_measure(right, "coverage", along="width")
     right.set_title("Coverage of 95% intervals")
 
 
@@ -65,7 +65,7 @@ experiment = sl.Experiment(
         "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
         "n": sl.Setting("Sample size", 500, low=200, high=5000, step=100),
     },
-    grid={"width": [0.1, 0.15, 0.25, 0.5, 0.75, 1.5]},
+    grid={"width": [0.15, 0.25, 0.5, 0.75, 1.5]},
     quick_reps=20,
     quick_settings={"width": [0.25, 0.5, 1.5]},
     presets={"Narrow periods": {"width": 0.1}, "One period": {"width": 1.5}, "Weak effect": {"beta": 0.2}},

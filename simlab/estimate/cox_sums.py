@@ -22,7 +22,7 @@ import numpy as np
 
 from simlab.compiled import kernel
 from simlab.estimate.exponential import exponential
-from simlab.estimate.gram import gram
+from simlab.estimate.gram import BLOCK, gram
 from simlab.estimate.risk_sets import sum_at_risk, sum_while_at_risk
 
 
@@ -40,12 +40,14 @@ def breslow(
     by_time: np.ndarray,
 ) -> float:
     """Fill in r, S and the hazard, and return the log-likelihood. An empty `offset` stands for zeros."""
-    for i in range(len(risk)):
-        risk[i] = offset[i] if len(offset) else 0.0
-    for j in range(len(z)):
-        slope = gamma[j]
-        for i in range(len(risk)):
-            risk[i] += slope * z[j, i]
+    for start in range(0, len(risk), BLOCK):
+        index = risk[start : start + BLOCK]
+        for i in range(len(index)):
+            index[i] = offset[start + i] if len(offset) else 0.0
+        for j in range(len(z)):
+            slope, values = gamma[j], z[j, start : start + BLOCK]
+            for i in range(len(index)):
+                index[i] += slope * values[i]
     loglik = 0.0
     for i in range(len(risk)):
         loglik += exit_weight[i] * risk[i]
@@ -104,13 +106,16 @@ def derivatives(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The score and the Hessian."""
     symmetric = bool(np.bool_(True))  # a literal True would have gram compiled a second time
-    score, hessian = np.empty(len(z)), gram(means, mean_weights, means, symmetric)
+    score, hessian = np.zeros(len(z)), gram(means, mean_weights, means, symmetric)
     products = gram(z, expected, z, symmetric)
     for j in range(len(z)):
-        total = 0.0
-        for i in range(len(expected)):
-            total += z[j, i] * (exit_weight[i] - expected[i])
-        score[j] = total
         for k in range(len(z)):
             hessian[j, k] -= products[j, k]
+    for start in range(0, len(expected), BLOCK):
+        exited, due = exit_weight[start : start + BLOCK], expected[start : start + BLOCK]
+        for j in range(len(z)):
+            values, total = z[j, start : start + BLOCK], 0.0
+            for i in range(len(values)):
+                total += values[i] * (exited[i] - due[i])
+            score[j] += total
     return score, hessian
