@@ -52,9 +52,11 @@ def figure(fig: Figure, run: sl.Run) -> None:
     left, middle, right = fig.subplots(1, 3)
     cell, variances = run.cell(), np.linspace(0, max(run.values("variance")), 200)
     draw_counts(left, run.sample(), cell)
-    middle.plot(variances, poisson_coverage(variances, cell["count"]), color=sl.style.color(0))
+    middle.plot(
+        variances, poisson_coverage(variances, cell["count"]), color=sl.style.color(0), label="Theory"
+    )
     run.plot_measure(middle, "coverage", along="variance")
-    middle.set_title("Coverage of 95% intervals")
+    middle.set(title="Coverage of 95% intervals", ylim=(0, 1.02))
     run.plot_measure(right, "rejection", along="variance", parameter="test", legend=False)
     right.set_title("Score test of overdispersion")
 
@@ -97,9 +99,12 @@ experiment = sl.Experiment(
         sl.claim("With frailty its intervals cover too rarely", "Poisson", "x", overdispersed).undercovers(
             0.03
         ),
-        sl.claim(
-            "Robust and negative binomial intervals cover at about 95%", ["Robust", "Negative binomial"], "x"
-        ).covers(within=0.05),
+        sl.claim("Robust intervals cover more often", "Robust", "x", overdispersed).beats(
+            "Poisson", "coverage"
+        ),
+        sl.claim("Negative binomial intervals cover at about 95%", "Negative binomial", "x").covers(
+            within=0.04
+        ),
         sl.claim("The negative binomial recovers θ", "Negative binomial", "frailty.variance").unbiased(0.05),
         sl.claim("The score test holds its size", "Score test", "test", {"variance": 0}).between(
             "rejection", 0.02, 0.08
@@ -117,7 +122,8 @@ experiment = sl.Experiment(
 
         Quasi-likelihood errors take the variance to be a fixed multiple of the mean. Here the multiple,
         $1 + \theta\mu$, grows with $x$, so they repair only a part of the damage. Robust errors assume
-        nothing about the variance. The negative binomial fit models it, and is also more precise.
+        nothing about the variance, though they run a little small when a few large counts dominate the
+        sample. The negative binomial fit models the variance, and is also more precise.
         """,
     exercises=[
         r"Derive $\text{Var}(y \mid x) = \mu + \theta\mu^2$ from the law of total variance.",

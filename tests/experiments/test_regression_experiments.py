@@ -29,7 +29,7 @@ def with_model(**changes):
         ("censored-regression", {"errors": "heavy-tailed"}, [4], lambda design: replace(design, errors=None)),
         ("censored-regression", {"errors": "skewed"}, [5], lambda design: replace(design, errors=None)),
         ("baseline-misspecification", {}, [0, 1, 2], with_model(baseline=sl.Exponential())),
-        ("overdispersion", {}, [1, 5], lambda design: replace(design, variance=0.0)),
+        ("overdispersion", {}, [1, 2, 6], lambda design: replace(design, variance=0.0)),
         ("recidivism", {}, [0, 1, 2], with_model(frailty=sl.GammaFrailty(0.0))),
     ],
 )
