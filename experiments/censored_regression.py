@@ -30,18 +30,18 @@ ESTIMATORS: dict[str, Any] = {
 }
 
 
-def design(top: float, errors: str, n: int) -> sl.CensoredRegressionDesign:
-    return sl.CensoredRegressionDesign({"x": 1.0}, n, {"x": stats.norm()}, errors=ERRORS[errors], right=top)
+def design(top: float, errors: str, beta: float, n: int) -> sl.CensoredRegressionDesign:
+    return sl.CensoredRegressionDesign({"x": beta}, n, {"x": stats.norm()}, errors=ERRORS[errors], right=top)
 
 
 def limit(estimator: Any, design: sl.CensoredRegressionDesign) -> sl.Fit:
     return sl.limit(design, estimator, points=2**14)
 
 
-def draw_sample(ax: Axes, sample: pd.DataFrame) -> None:
+def draw_sample(ax: Axes, sample: pd.DataFrame, beta: float) -> None:
     ends, shown = np.array([-3.0, 3.0]), sample.head(1000)
     ax.scatter(shown["x"], shown["y"], s=9, color="0.7", linewidths=0)
-    ax.plot(ends, ends, **sl.style.TRUTH)
+    ax.plot(ends, beta * ends, **sl.style.TRUTH)
     for k, (name, estimator) in enumerate(ESTIMATORS.items()):
         slope, intercept, _ = estimator(sample).estimates
         ax.plot(ends, intercept + slope * ends, color=sl.style.color(k), label=name)
@@ -51,14 +51,14 @@ def draw_sample(ax: Axes, sample: pd.DataFrame) -> None:
 
 def view(fig: Figure, sample: pd.DataFrame, cell: Mapping[str, Any]) -> None:
     ax = fig.subplots()
-    draw_sample(ax, sample)
+    draw_sample(ax, sample, cell["beta"])
     ax.legend(loc="upper left")
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
     fig.set_size_inches(12, 4.8)
     left, middle, right = fig.subplots(1, 3)
-    draw_sample(left, run.sample())
+    draw_sample(left, run.sample(), run.cell()["beta"])
     right.sharey(middle)
     run.plot_estimates(middle, along="top", smooth=True)
     middle.set_title("By the limit")
@@ -83,6 +83,7 @@ experiment = sl.Experiment(
     settings={
         "top": sl.Setting("Limit c", 0.0, low=-1.0, high=4.0, step=0.25),
         "errors": sl.Setting("Errors", "normal", choices=list(ERRORS)),
+        "beta": sl.Setting("True β", 1.0, low=0.2, high=1.5, step=0.1),
         "n": sl.Setting("Sample size", 500, low=100, high=5000, step=50),
     },
     grid=[{"top": top} for top in (-0.5, 0.5, 1, 2, 3)] + [{"top": 0, "errors": errors} for errors in ERRORS],

@@ -12,26 +12,25 @@ from scipy import stats
 
 import simlab as sl
 
-BETA = 0.5
 poisson = partial(sl.fit_counts, formula="y ~ x")
 
 
-def design(variance: float, count: float, n: int) -> sl.CountDesign:
+def design(variance: float, count: float, beta: float, n: int) -> sl.CountDesign:
     if not count > 0:
         raise sl.InputError(f"The mean count must be above zero, not {count}.")
-    intercept = np.log(count) - BETA**2 / 2
-    return sl.CountDesign({"x": BETA}, n, {"x": stats.norm()}, intercept=intercept, variance=variance)
+    intercept = np.log(count) - beta**2 / 2
+    return sl.CountDesign({"x": beta}, n, {"x": stats.norm()}, intercept=intercept, variance=variance)
 
 
-def poisson_coverage(variance: np.ndarray, count: float) -> np.ndarray:
+def poisson_coverage(variance: np.ndarray, count: float, beta: float) -> np.ndarray:
     """The true variance of the Poisson estimate is `inflation` times the one that it reports."""
-    inflation = 1 + variance * count * np.exp(BETA**2) * (1 + BETA**2)
+    inflation = 1 + variance * count * np.exp(beta**2) * (1 + beta**2)
     return 2 * stats.norm.cdf(stats.norm.ppf(0.975) / np.sqrt(inflation)) - 1
 
 
 def draw_counts(ax: Axes, sample: pd.DataFrame, cell: Mapping[str, Any]) -> None:
-    counts, variance = np.arange(11), cell["variance"]
-    mu = cell["count"] * np.exp(BETA * sample["x"].to_numpy()[:1000, None] - BETA**2 / 2)
+    counts, variance, beta = np.arange(11), cell["variance"], cell["beta"]
+    mu = cell["count"] * np.exp(beta * sample["x"].to_numpy()[:1000, None] - beta**2 / 2)
     plain = stats.poisson.pmf(counts, mu)
     mixed = stats.nbinom.pmf(counts, 1 / variance, 1 / (1 + variance * mu)) if variance else plain
     ax.bar(counts, [np.mean(sample["y"] == k) for k in counts], color="0.8", label="One sample")
@@ -53,7 +52,10 @@ def figure(fig: Figure, run: sl.Run) -> None:
     cell, variances = run.cell(), np.linspace(0, max(run.values("variance")), 200)
     draw_counts(left, run.sample(), cell)
     middle.plot(
-        variances, poisson_coverage(variances, cell["count"]), color=sl.style.color(0), label="Theory"
+        variances,
+        poisson_coverage(variances, cell["count"], cell["beta"]),
+        color=sl.style.color(0),
+        label="Theory",
     )
     run.plot_measure(middle, "coverage", along="variance")
     middle.set(title="Coverage of 95% intervals", ylim=(0, 1.02))
@@ -75,6 +77,7 @@ experiment = sl.Experiment(
     settings={
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.05),
         "count": sl.Setting("Mean count", 2.0, low=0.5, high=8.0, step=0.5),
+        "beta": sl.Setting("True β", 0.5, low=-1.0, high=1.0, step=0.1),
         "n": sl.Setting("Sample size", 500, low=50, high=5000, step=50),
     },
     grid={"variance": [0, 0.1, 0.25, 0.5, 1, 2]},
