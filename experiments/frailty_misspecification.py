@@ -18,8 +18,8 @@ LAWS: dict[str, Any] = {
 CHOICES = ["1", "2", "3", "4", "5", "AIC", "BIC", "likelihood"]
 
 
-def design(law: str, censored: float, points: str, n: int) -> sl.Design:
-    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": 1.0}, frailty=LAWS[law])
+def design(law: str, censored: float, points: str, beta: float, n: int) -> sl.Design:
+    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": beta}, frailty=LAWS[law])
     return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorShare(censored))
 
 
@@ -81,6 +81,7 @@ experiment = sl.Experiment(
         "law": sl.Setting("True distribution of V", "three types", choices=list(LAWS)),
         "censored": sl.Setting("Share censored", 0.0, low=0.0, high=0.8, step=0.05),
         "points": sl.Setting("Mass points fitted", "AIC", choices=CHOICES),
+        "beta": sl.Setting("True β", 1.0, low=0.2, high=2.0, step=0.1),
         "n": sl.Setting("Sample size", 1000, low=300, high=5000, step=100),
     },
     grid=[

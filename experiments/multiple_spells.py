@@ -19,10 +19,10 @@ PANELS = {
 
 
 def design(
-    correlation: float, closing: float, response: float, variance: float, spells: int, n: int
+    correlation: float, closing: float, response: float, variance: float, spells: int, beta: float, n: int
 ) -> sl.Design:
     """Spells follow each other until the window closes, at 1 / closing. Each has an x of its own."""
-    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": 1.0}, frailty=sl.GammaFrailty(variance))
+    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": beta}, frailty=sl.GammaFrailty(variance))
     repeats = sl.Repeats(spells, window=1 / closing if closing else inf, responding="x", shift=response)
     return sl.Design(
         model, n, {"x": stats.norm()}, correlation={"x": correlation} if correlation else {}, repeats=repeats
@@ -50,6 +50,7 @@ experiment = sl.Experiment(
         "response": sl.Setting("Rise in x after a short spell", 0.0, low=-2.0, high=2.0, step=0.1),
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.1, high=3.0, step=0.1),
         "spells": sl.Setting("Spells a person, at most", 2, low=2, high=8, step=1),
+        "beta": sl.Setting("True β", 1.0, low=0.2, high=2.0, step=0.1),
         "n": sl.Setting("People", 500, low=100, high=3000, step=100),
     },
     grid=[
