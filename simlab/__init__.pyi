@@ -71,6 +71,8 @@ from .report.performance_plots import plot_sampling_distribution as plot_samplin
 from .report.performance_plots import plot_zip as plot_zip
 from .report.plot import plot as plot
 from .report.plot import plot_description as plot_description
+from .report.published_plots import plot_places as plot_places
+from .report.published_plots import plot_published as plot_published
 from .report.tables import Table as Table
 from .report.tables import table as table
 from .run import Run as Run

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from simlab.compiled import kernel
 from simlab.models.baselines import (
     Baseline,
     Exponential,
@@ -92,10 +93,10 @@ class ExponentialFamily:
 def _log_time_scale(time: np.ndarray, exits: np.ndarray) -> tuple[float, float]:
     """The exits' mean log time, and the spread of all log times around it."""
     logs = np.log(time)
-    centre = float(logs @ exits / exits.sum())
+    centre = float(logs.dot(exits) / np.add.reduce(exits))
     logs -= centre
-    spread = sqrt(logs @ logs / len(logs))
-    return centre, max(spread, logs.max() / 20) if spread > 1e-12 else 1.0
+    spread = sqrt(logs.dot(logs) / len(logs))
+    return centre, max(spread, logs.item(logs.argmax()) / 20) if spread > 1e-12 else 1.0
 
 
 class WeibullFamily:
@@ -109,19 +110,21 @@ class WeibullFamily:
         self.centre, self.spread = _log_time_scale(time, exits)
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        powers = np.empty((3, len(t)))
-        powers[0] = 1.0
-        s = np.divide(np.log(t) - self.centre, self.spread, out=powers[1])
-        np.square(s, out=powers[2])
-        return powers
+        prepared = np.empty((2, len(t)))
+        prepared[0], prepared[1] = 1.0, (np.log(t) - self.centre) / self.spread
+        return prepared
 
     def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        return prepared * np.exp(alpha[0] * prepared[1])
+        rows = np.empty((3, prepared.shape[1]))
+        _weibull_integral(alpha[0], prepared, rows)
+        return rows
 
     def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        a = float(alpha[0]) if alpha[0] > 0 else nan
+        a = alpha.item() if alpha.item() > 0 else nan
         constant = log(a / self.spread) - self.centre
-        return np.array([[constant, a - self.spread], [1 / a, 1.0], [-1 / (a * a), 0.0]]).dot(prepared[:2])
+        return (
+            np.array((constant, a - self.spread, 1 / a, 1.0, -1 / (a * a), 0.0)).reshape(3, 2).dot(prepared)
+        )
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         shift = -self.centre / self.spread
@@ -132,6 +135,13 @@ class WeibullFamily:
 
     def baseline(self, *values: float) -> Baseline:
         return Weibull(*values)
+
+
+@kernel
+def _weibull_integral(alpha: float, prepared: np.ndarray, rows: np.ndarray) -> None:
+    for i, s in enumerate(prepared[1]):
+        value = np.exp(alpha * s)
+        rows[0, i], rows[1, i], rows[2, i] = value, value * s, value * s * s
 
 
 class GompertzFamily:

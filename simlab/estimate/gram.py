@@ -34,6 +34,19 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
 
 
 @kernel
+def add_gram(
+    matrix: np.ndarray, row: int, column: int, a: np.ndarray, weights: np.ndarray, b: np.ndarray
+) -> None:
+    """Add a · diag(weights) · b' to a symmetric matrix: as a block from (row, column), and its mirror image."""
+    products = gram(a, weights, b, row == column)
+    for j in range(len(a)):
+        for k in range(len(b)):
+            matrix[row + j, column + k] += products[j, k]
+            if row != column:
+                matrix[column + k, row + j] += products[j, k]
+
+
+@kernel
 def group_sums(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     """Each variable summed within groups coded 0, 1, ...: (variables, rows) to (variables, groups)."""
     sums = np.zeros((len(values), groups))

@@ -57,7 +57,8 @@ class Hazard:
 
     def expose(self, theta: np.ndarray) -> None:
         """Compute every row's part of H and its gradient. The other methods then work at this `theta`."""
-        self.theta, alpha = theta, theta[self.slopes :]
+        self.theta = theta
+        self.alpha = alpha = theta[self.slopes :]
         self.integral = self.family.integral(alpha, self.at_time)
         if self.late is not None:
             self.integral[:, self.late] -= self.family.integral(alpha, self.at_entry)
@@ -75,27 +76,26 @@ class Hazard:
         """Each row's copy of its unit's value."""
         return values if self.unit is None else values[self.unit]
 
-    def gradient(self) -> np.ndarray:
-        """∇H for each unit. H is proportional to exp(level), so the first line is also H itself."""
-        return self.by_unit(self.jacobian)
-
     def exits(self) -> np.ndarray:
         """D for each unit."""
         return self.by_unit((self.event * self.copies)[None])[0]
 
-    def derivatives(self, slope: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The exits' log hazards, and the score and Hessian above, given ∂L/∂H for each row."""
+    def add_derivatives(self, slope: np.ndarray, score: np.ndarray, hessian: np.ndarray, first: int) -> float:
+        """Write the score and Hessian above, given ∂L/∂H for each row, from parameter `first` on.
+
+        Returns the sum of the exits' log hazards.
+        """
         family = self.family
-        at_exits = family.log_hazard(self.theta[self.slopes :], self.at_exit).dot(self.exit_weights)
-        products = gram(self.jacobian, slope, self.z, True)
-        return _assemble(
+        at_exits = family.log_hazard(self.alpha, self.at_exit).dot(self.exit_weights)
+        return _add_derivatives(
             self.theta, self.exit_z, at_exits, family.log_pairs,
-            products, slope, self.risk, self.integral, family.pairs,
+            slope, self.z, self.risk, self.jacobian, self.integral, family.pairs,
+            score, hessian, first,
         )  # fmt: skip
 
     def scores(self, slope: np.ndarray) -> np.ndarray:
         """Each unit's share of that score, for robust errors."""
-        alpha = self.theta[self.slopes :]
+        alpha = self.alpha
         log_slopes = np.vstack([self.z, self.family.log_hazard(alpha, self.at_time)[1 : 1 + len(alpha)]])
         return self.by_unit(log_slopes * (self.event * self.copies) + self.jacobian * slope)
 
@@ -132,33 +132,37 @@ def _expose(
 
 
 @kernel
-def _assemble(
+def _add_derivatives(
     theta: np.ndarray,
     exit_z: np.ndarray,
     at_exits: np.ndarray,
     log_pairs: np.ndarray,
-    products: np.ndarray,
     slope: np.ndarray,
+    z: np.ndarray,
     risk: np.ndarray,
+    jacobian: np.ndarray,
     integral: np.ndarray,
     pairs: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Put the pieces together. Since ∂H/∂γ = H z, `products` = Σ slope ∇H z' holds all that involves γ."""
-    size, slopes = products.shape
-    value, score, hessian = at_exits[0], np.empty(size), np.zeros((size, size))
+    score: np.ndarray,
+    hessian: np.ndarray,
+    first: int,
+) -> float:
+    """Since ∂H/∂γ = H z, the one product Σ slope ∇H z' holds the score and all curvatures that involve γ."""
+    products, value, slopes = gram(jacobian, slope, z, np.bool_(True)), at_exits[0], len(z)
     for j in range(slopes):
         value += theta[j] * exit_z[j]
-    for j in range(size):
-        score[j] = products[j, 0] + (exit_z[j] if j < slopes else at_exits[1 + j - slopes])
+    for j in range(len(products)):
+        score[first + j] = products[j, 0] + (exit_z[j] if j < slopes else at_exits[1 + j - slopes])
         for k in range(slopes):
-            hessian[j, k] = hessian[k, j] = products[j, k]
+            hessian[first + j, first + k] = hessian[first + k, first + j] = products[j, k]
+    alpha = first + slopes
     for line in range(len(log_pairs)):
-        row, j, k = log_pairs[line, 0], slopes + log_pairs[line, 1], slopes + log_pairs[line, 2]
+        row, j, k = log_pairs[line, 0], alpha + log_pairs[line, 1], alpha + log_pairs[line, 2]
         hessian[j, k] = hessian[k, j] = at_exits[row]
     for line in range(len(pairs)):
-        row, j, k = pairs[line, 0], slopes + pairs[line, 1], slopes + pairs[line, 2]
+        row, j, k = pairs[line, 0], alpha + pairs[line, 1], alpha + pairs[line, 2]
         total = hessian[j, k]
         for i in range(len(risk)):
             total += slope[i] * risk[i] * integral[row, i]
         hessian[j, k] = hessian[k, j] = total
-    return value, score, hessian
+    return value

@@ -89,12 +89,12 @@ class IntervalLikelihood(Likelihood):
         weighted = posterior * self.weights
         spread = weighted[:, self.unit]
 
-        hessian, own = np.zeros((len(theta), len(theta))), slice(self.size)
-        value, own_score, hessian[own, own] = hazard.derivatives(hazard.by_row((spread * given.slope).sum(0)))
+        score, hessian, own = np.empty(len(theta)), np.zeros((len(theta), len(theta))), slice(self.size)
+        value = hazard.add_derivatives(hazard.by_row((spread * given.slope).sum(0)), score, hessian, 0)
         bend = np.append(np.zeros(self.count), (spread[:, self.count :] * given.curvature).sum(0))
         hessian[own, own] += gram(gradient, bend, gradient, True)
         if not len(phi):
-            return value + self.weights @ values, own_score, hessian
+            return value + self.weights @ values, score, hessian
 
         hessian[self.size :, self.size :] = nodes.curvature(weighted)
         mean = np.zeros((len(theta), self.count))
@@ -112,7 +112,8 @@ class IntervalLikelihood(Likelihood):
             hessian += gram(scores, weighted[q], scores, True)
             mean += scores * posterior[q]
         hessian -= gram(mean, self.weights, mean, True)
-        return value + self.weights @ values, np.append(own_score, mean[self.size :] @ self.weights), hessian
+        score[self.size :] = mean[self.size :] @ self.weights
+        return value + self.weights @ values, score, hessian
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
         slope = self._given(np.zeros((1, 1)), self.expose(theta)[0][0]).slope[0]

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simlab.estimate.gram import gram
+from simlab.estimate.gram import add_gram
 from simlab.estimate.hazard import Hazard
 from simlab.estimate.mixing import Mixing, Moments, NoMixing, Points
 
@@ -61,35 +61,40 @@ class Likelihood:
         """The log-likelihood, score and Hessian."""
         if isinstance(mixing, NoMixing) and len(self.hazards) == 1:
             self.hazards[0].expose(theta)
-            value, score, hessian = self.hazards[0].derivatives(self.slopes[0])
-            return value + hessian[0, 0], score, hessian  # the curvature in the level is -Σ H
+            score, hessian = np.empty(self.size), np.zeros((self.size, self.size))
+            value = self.hazards[0].add_derivatives(self.slopes[0], score, hessian, 0)
+            return value + hessian.item(0), score, hessian  # the curvature in the level is -Σ H
         gradients = self.expose(theta)
         moments = mixing.moments(theta[self.size :], self.exits, first_lines(gradients))
         value, score, hessian = self.chain_rule(gradients, moments, self.weights)
-        return value + self.weights.dot(moments.value), score, hessian
+        return value + float(self.weights.dot(moments.value)), score, hessian
 
     def expose(self, theta: np.ndarray) -> list[np.ndarray]:
-        """∇H of each hazard, (its parameters, units)."""
+        """∇H of each hazard, (its parameters, units). H is proportional to exp(level), so it is the first line."""
+        gradients = []
         for hazard, part in zip(self.hazards, self.parts, strict=True):
             hazard.expose(theta[part])
-        return [hazard.gradient() for hazard in self.hazards]
+            gradients.append(hazard.by_unit(hazard.jacobian))
+        return gradients
 
     def chain_rule(self, gradients: list[np.ndarray], moments: Moments, weights: np.ndarray) -> Derivatives:
         """The exits' log hazards, and the score and Hessian of these plus the weighted sum of L."""
         count, phi = len(self.hazards), slice(self.size, None)
         size = self.size + len(moments.slope) - count
-        value, score, hessian = 0.0, np.empty(size), np.empty((size, size))
+        value, score, hessian = 0.0, np.empty(size), np.zeros((size, size))
         for k, (hazard, part) in enumerate(zip(self.hazards, self.parts, strict=True)):
-            log_hazards, score[part], block = hazard.derivatives(hazard.by_row(weights * moments.slope[k]))
-            value += log_hazards
-            for j, other in enumerate(self.parts[: k + 1]):
-                hessian[part, other] = gram(
-                    gradients[k], weights * moments.curvature[k, j], gradients[j], j == k
+            slope, curvature = hazard.by_row(weights * moments.slope[k]), moments.curvature[k]
+            value += hazard.add_derivatives(slope, score, hessian, part.start)
+            for j in range(k + 1):
+                add_gram(
+                    hessian,
+                    part.start,
+                    self.parts[j].start,
+                    gradients[k],
+                    weights * curvature[j],
+                    gradients[j],
                 )
-                hessian[other, part] = hessian[part, other].T
-            hessian[part, part] += block
-            hessian[part, phi] = gram(gradients[k], weights, moments.curvature[k, count:], False)
-            hessian[phi, part] = hessian[part, phi].T
+            add_gram(hessian, part.start, self.size, gradients[k], weights, curvature[count:])
         score[phi] = moments.slope[count:].dot(weights)
         hessian[phi, phi] = moments.own(weights)
         return value, score, hessian
@@ -103,7 +108,7 @@ class Likelihood:
 
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
         """How each unit's likelihood would change if its frailty were some other point."""
-        h = first_lines(self.expose(theta))
+        h = first_lines(self.expose(theta)).copy()
         value, _ = mixing.posterior(theta[self.size :], self.exits, h)
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
@@ -114,7 +119,7 @@ class Likelihood:
 
 def first_lines(gradients: list[np.ndarray]) -> np.ndarray:
     """H, (hazards, units), from the hazards' gradients."""
-    return np.array([gradient[0] for gradient in gradients])
+    return gradients[0][:1] if len(gradients) == 1 else np.array([gradient[0] for gradient in gradients])
 
 
 def bounded_exp(log_ratios: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from simlab.estimate.hypotheses import likelihood_ratio
 from simlab.estimate.likelihood import Likelihood
 from simlab.estimate.mass_points import Search, check_points
 from simlab.estimate.mixing import GAMMA, LOGNORMAL, Continuous, Mixing, NoMixing
-from simlab.estimate.newton import Optimum, maximize
+from simlab.estimate.newton import NO_BOUNDS, Optimum, maximize
 from simlab.estimate.scaling import check_collinearity
 from simlab.models.expectations import LEAST_VARIANCE
 
@@ -69,7 +69,7 @@ def _unbounded(size: int) -> np.ndarray:
 
 
 def _baseline_bounds(likelihood: Likelihood, frailty: str | None) -> np.ndarray:
-    bounds = _unbounded(0)
+    bounds = NO_BOUNDS
     for hazard, part in zip(likelihood.hazards, likelihood.parts, strict=True):
         if isinstance(hazard.family, HumpFamily):
             bounds = bounds if bounds.size else _unbounded(likelihood.size)
@@ -81,10 +81,18 @@ def _baseline_bounds(likelihood: Likelihood, frailty: str | None) -> np.ndarray:
 
 
 def _with_variance(likelihood: Likelihood, mixing: Continuous, plain: Optimum, bounds: np.ndarray) -> Maximum:
-    objective, bounds = partial(likelihood, mixing), np.hstack([bounds, [[LEAST_VARIANCE], [np.inf]]])
-    best = maximize(objective, np.append(plain.theta, 0.5), bounds)
-    if not best.loglik > plain.loglik - 1e-6 and best.theta[-1] > LEAST_VARIANCE:  # a lesser peak
-        best = maximize(objective, np.append(plain.theta, LEAST_VARIANCE), bounds)
+    objective = partial(likelihood, mixing)
+
+    def climb(start: np.ndarray, least: float, tolerance: float = -1.0) -> Optimum:
+        limits = np.concatenate([bounds, [[least], [np.inf]]], axis=1)
+        return maximize(objective, start, limits, tolerance=tolerance)
+
+    best = climb(np.concatenate([plain.theta, [LEAST_VARIANCE]]), LEAST_VARIANCE)
+    if best.theta[-1] <= LEAST_VARIANCE:  # the likelihood may dip near 0 and peak farther out
+        far = climb(np.concatenate([plain.theta, [1.0]]), 1.0, tolerance=0.02)
+        if far.loglik > best.loglik or far.theta[-1] > 1:
+            peak = climb(far.theta, LEAST_VARIANCE)
+            best = peak if peak.converged and peak.loglik > best.loglik + 1e-6 else best
     on_boundary = best.converged and best.theta[-1] <= LEAST_VARIANCE
     gain = 0.0 if on_boundary else best.loglik - plain.loglik
     test = likelihood_ratio(gain, 1, boundary=True, name="Likelihood-ratio test of no frailty")

@@ -168,6 +168,7 @@ def _stock_kind(spells: Spells, likelihood: str | None) -> str | None:
     return kind
 
 
+@np.errstate(all="ignore")  # the farthest nodes overflow, and are then left out
 def _fit_stock(
     spells: Spells,
     baseline: str,
@@ -200,7 +201,7 @@ def _fit_stock(
                 "The fitted mean duration is infinite, so no steady state exists. State an inflow window."
             )
             break
-        if not optimum.converged or abs(finer.value(mixing, optimum.theta) - optimum.loglik) < 1e-7 * n:
+        if not optimum.converged or abs(finer(mixing, optimum.theta)[0] - optimum.loglik) < 1e-7 * n:
             reason = ""
             break
     inflow = "Inflow is assumed constant" + (

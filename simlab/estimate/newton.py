@@ -7,6 +7,7 @@ should be scaled so that a change of 1 in any of them is sizeable.
 """
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 
 SETTLED = 2e-7  # a step this small leaves the standard errors right to six digits
 ROUNDING = 1e-11  # the relative error of a log-likelihood summed over many rows
+NO_BOUNDS = np.empty((2, 0))
 
 
 class Optimum(NamedTuple):
@@ -49,7 +51,7 @@ class Optimum(NamedTuple):
 def maximize(
     objective: Objective,
     start: np.ndarray,
-    bounds: np.ndarray | None = None,
+    bounds: np.ndarray = NO_BOUNDS,
     *,
     tolerance: float = -1.0,
     max_iterations: int = 200,
@@ -63,14 +65,14 @@ def maximize(
     >>> maximize(parabola, np.zeros(1)).theta
     array([3.])
     """
-    bounds = _NO_BOUNDS if bounds is None else bounds
-    theta, radius, last_size = start, 4.0, np.inf
+    theta, radius, last_size, covariance = start, 4.0, inf, np.empty((len(start), len(start)))
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
         loglik, score, hessian = objective(theta)
         for iteration in range(1, max_iterations + 1):
-            trial, covariance, gain, size, bent = _step(theta, score, hessian, bounds, radius)
+            trial = np.empty(len(theta))
+            gain, size, bent = _step(theta, score, hessian, bounds, radius, trial, covariance)
             noise = ROUNDING * (1 + abs(loglik))
-            if not -np.inf < loglik + gain < np.inf or radius < 10 * SETTLED:
+            if not -inf < loglik + gain < inf or radius < 10 * SETTLED:
                 break
             if gain < tolerance:
                 return Optimum(theta, loglik, covariance, True, (), iteration)
@@ -79,15 +81,12 @@ def maximize(
                 adrift = _adrift(trial - theta, size, covariance, hessian)
                 return Optimum(trial, loglik + gain, covariance, not bent, adrift, iteration)
             found = objective(trial)
-            if loglik - noise <= found[0] < np.inf:
+            if loglik - noise <= found[0] < inf:
                 theta, (loglik, score, hessian) = trial, found
                 radius, last_size = max(radius, 2 * size), size
             else:
                 radius = size / 4
     return Optimum(theta, loglik, covariance, False, (), iteration)
-
-
-_NO_BOUNDS = np.empty((2, 0))
 
 
 def _adrift(step: np.ndarray, size: float, covariance: np.ndarray, hessian: np.ndarray) -> tuple[int, ...]:
@@ -99,9 +98,18 @@ def _adrift(step: np.ndarray, size: float, covariance: np.ndarray, hessian: np.n
 
 @kernel
 def _step(
-    theta: np.ndarray, score: np.ndarray, hessian: np.ndarray, bounds: np.ndarray, radius: float
-) -> tuple[np.ndarray, np.ndarray, float, float, bool]:
-    """The next point, (I + λ)⁻¹, the gain promised, the step's size, and whether λ was more than slight."""
+    theta: np.ndarray,
+    score: np.ndarray,
+    hessian: np.ndarray,
+    bounds: np.ndarray,
+    radius: float,
+    trial: np.ndarray,
+    inverse: np.ndarray,
+) -> tuple[float, float, bool]:
+    """Put the next point in `trial` and (I + λ)⁻¹ in `inverse`.
+
+    Returns the gain promised, the step's size, and whether λ was more than slight.
+    """
     count = len(theta)
     held = np.zeros(count, np.bool_)
     for j in range(bounds.shape[1]):
@@ -110,7 +118,6 @@ def _step(
     for j in range(count):
         scale = max(scale, abs(hessian[j, j]), abs(score[j]))
 
-    trial, inverse = np.empty(count), np.empty((count, count))
     damping, gain, size = 0.0, np.nan, np.nan
     while damping < 1e12 * scale:
         if _invert(hessian, damping, held, inverse):
@@ -127,7 +134,7 @@ def _step(
         damping = max(4 * damping, 1e-13 * scale)
     for j in range(bounds.shape[1]):
         trial[j] = min(max(trial[j], bounds[0, j]), bounds[1, j])
-    return trial, inverse, gain, size, damping > 1e-6 * scale
+    return gain, size, damping > 1e-6 * scale
 
 
 @kernel

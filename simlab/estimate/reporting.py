@@ -85,7 +85,7 @@ def as_fit(
     fitted_frailty = _add_frailty(table, likelihood, maximum, not reason)
     jacobian = table.jacobian[: len(table.names)]
     covariance = jacobian.dot(covariance).dot(jacobian.T)
-    if not reason and not covariance.trace() < np.inf:
+    if not reason and not sum(covariance.diagonal().tolist()) < np.inf:
         reason = "The estimates are too extreme to have standard errors."
     if means is not None:
         details["df"] = len(theta) - len(hazards) - 1

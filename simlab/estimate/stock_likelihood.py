@@ -22,7 +22,7 @@ from simlab.data.spells import Spells
 from simlab.estimate.families import Family, PiecewiseFamily
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard
-from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook, bounded_exp, first_lines
+from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook, bounded_exp
 from simlab.estimate.mixing import Mixing, Moments, Points
 from simlab.estimate.scaling import Scaled, standardize
 
@@ -87,7 +87,7 @@ class StockLikelihood(Likelihood):
 
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
         _, values, _, gone = self._sums(mixing, theta)
-        h = first_lines([self.hazards[0].jacobian])
+        h = self.hazards[0].jacobian[:1].copy()
         offset = np.where(gone, -np.inf, self.log_coefficient - values[self.term])
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
@@ -97,16 +97,9 @@ class StockLikelihood(Likelihood):
         seen = self.starts[self.term_weights > 0]
         return Outlook(np.ones((1, len(seen))), h[:, seen], self.term_weights, ratios)
 
-    def value(self, mixing: Mixing, theta: np.ndarray) -> float:
-        """The log-likelihood alone."""
-        with np.errstate(all="ignore"):
-            values = self._sums(mixing, theta)[1]
-            return self.hazards[0].derivatives(self.weights)[0] + self.term_weights @ values
-
     def has_finite_mean(self, mixing: Mixing, theta: np.ndarray) -> bool:
         """Whether every endless integral has died out by its last node."""
-        with np.errstate(all="ignore"):
-            _, _, shares, gone = self._sums(mixing, theta)
+        _, _, shares, gone = self._sums(mixing, theta)
         last = np.append(gone[1:] | (np.diff(self.term) > 0), True) & self.beyond_data
         return not self.endless or shares[last].max(initial=0.0) < 1e-4
 
