@@ -59,9 +59,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     left, middle, right = fig.subplots(1, 3)
     draw_hazards(left, run.sample(), run.cell()["shape"])
     left.set_ylim(bottom=0)
-    run.plot_estimates(middle, along="shape", smooth=True)
+    run.plot_estimates(middle, along="shape", smooth=True, legend=False)
     middle.set_title("By the shape of the hump")
-    run.plot_measure(right, "coverage", along="shape", legend=False)
+    run.plot_measure(right, "coverage", along="shape")
     right.set_title("Coverage of 95% intervals")
 
 
