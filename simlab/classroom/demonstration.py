@@ -17,7 +17,6 @@ from simlab.classroom.scene import Scene, extremes, first_estimators, truth_at
 from simlab.errors import InputError
 from simlab.experiment import Experiment
 from simlab.report.style import styled
-from simlab.study.verdicts import Verdict
 
 # What the page can show, by its number of samples with estimates. Before the reveal it shows RAW_DATA.
 RAW_DATA, ONE_SAMPLE = -1, 0
@@ -35,7 +34,7 @@ class Slide:
     script: str = ""
     done: int = 0  # samples so far
     total: int = 0
-    verdicts: Sequence[Verdict] = ()
+    verdicts: Sequence[sentences.Standing] = ()
 
     def file(self, format: str) -> bytes:
         """The figure as "svg", "png" or "pdf"."""

@@ -17,11 +17,14 @@ from simlab.report.style import color, literal, marker, new_figure
 
 SIZE = (9.2, 4.3)  # inches: small, so that the lettering is large once the page has stretched it
 SPELLS_SHOWN = 24
+LEGEND_LINES = 4.5  # left free above the spells
 POINTS_SHOWN = 500
 GREY = "0.6"
+# Searching for the place of a title, even an empty one, takes a fifth of the drawing time.
+TITLES_STAY = rc_context({"axes.titley": 1.0})
 
 
-@rc_context({"axes.titley": 1.0})  # searching for a title's place takes a fifth of the drawing time
+@TITLES_STAY
 def sample_figure(experiment: Experiment, sample: Any, revealed: bool = True) -> Figure:
     """The sample of an experiment that has one cell. Until the answer is `revealed`, only the raw data."""
     figure = new_figure(*SIZE) if revealed else new_figure(SIZE[0], 3.7)
@@ -63,9 +66,9 @@ def draw_spells(ax: Axes, spells: Spells) -> None:
     censored = last & ~few.event
     if not spells.event.all():
         ax.plot(few.time[censored], line[censored], "o", color="0.3", mfc="white", label="Censored")
-    ax.set(xlim=(0, end), ylim=(SPELLS_SHOWN - 0.4, -0.6), yticks=[], xlabel="Duration")
+    ax.set(xlim=(0, end), ylim=(SPELLS_SHOWN - 0.4, -LEGEND_LINES), yticks=[], xlabel="Duration")
     ax.set_title(f"The first {line.max() + 1} spells")
-    ax.legend(loc="upper right", handlelength=1.2)
+    ax.legend(loc="upper left", ncols=3, handlelength=1.2, columnspacing=1, borderaxespad=0, frameon=False)
 
 
 def draw_survival(ax: Axes, spells: Spells) -> None:
@@ -108,7 +111,7 @@ def draw_frame(figure: Figure, frame: pd.DataFrame) -> None:
 
 def _horizon(spells: Spells) -> float:
     """Where the time axis ends: past most spells, however long the tail."""
-    return 1.25 * float(np.quantile(spells.time, 0.9)) or float(spells.time.max()) or 1.0
+    return 1.25 * float(np.quantile(spells.time, 0.85)) or float(spells.time.max()) or 1.0
 
 
 def _halves(spells: Spells) -> Iterator[tuple[str, np.ndarray]]:

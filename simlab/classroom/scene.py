@@ -15,7 +15,7 @@ from simlab.experiment import Experiment, Values
 from simlab.run import Run
 from simlab.study.study import Study
 
-SECONDS_BETWEEN_FRAMES = 0.3
+SECONDS_BETWEEN_FRAMES = 0.35
 
 
 @dataclass(frozen=True, eq=False)

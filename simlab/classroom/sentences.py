@@ -1,7 +1,7 @@
 """Plain sentences about what is on the screen. Every number in them comes from the sample or the run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,20 @@ from simlab.classroom.scene import as_frame
 from simlab.data.spells import Spells
 from simlab.errors import InputError
 from simlab.run import Run
+from simlab.study.claims import Claim
 from simlab.study.performance import size_of
-from simlab.study.verdicts import FEWEST_REPLICATIONS, Verdict
+from simlab.study.verdicts import FEWEST_REPLICATIONS, judge
 
+POOR_COVERAGE = 0.9  # for a 95% interval
 CLEAR = 3  # Monte Carlo errors between a mean and the truth, before it is called too high or too low
+
+
+class Standing(NamedTuple):
+    """A claim's verdict, or "untested" where it does not speak of what is on the screen."""
+
+    text: str
+    status: str
+    sentence: str
 
 
 def about_sample(sample: Any) -> str:
@@ -42,7 +52,7 @@ def about_run(run: Run, parameter: str) -> str:
     if not lines:
         return "None of the ticked estimators gives this parameter at these settings."
     fitted, single = [line for line in lines if line["replications"]], run.results.manifest["reps"] == 1
-    if is_test(run, parameter):
+    if is_test(lines):
         findings = [_test_finding(line, single, size_of(run.results.level)) for line in fitted]
         opening = ""
     else:
@@ -52,15 +62,19 @@ def about_run(run: Run, parameter: str) -> str:
     return " ".join(filter(None, [opening, *_grouped(findings), *_failures(run, single)]))
 
 
-def verdicts(run: Run) -> list[Verdict]:
-    """Each claim, judged in this one cell. It stays undecided if it needs estimators that were not run."""
-    judged = []
-    for claim in run.experiment.claims:
-        try:
-            judged.append(claim.judge(run.results))
-        except InputError as error:
-            judged.append(Verdict(claim.text, "undecided", f"It cannot be judged from this run. {error}"))
-    return judged
+def verdicts(run: Run) -> list[Standing]:
+    """Each claim, judged in this one cell."""
+    return [_standing(claim, run) for claim in run.experiment.claims]
+
+
+def _standing(claim: Claim, run: Run) -> Standing:
+    try:
+        verdict = claim.judge(run.results)
+    except InputError as error:  # it needs an estimator that is not ticked, say
+        return Standing(claim.text, "untested", f"It cannot be judged from this run. {error}")
+    if verdict == judge(claim.text, []):
+        return Standing(claim.text, "untested", "It is about other settings.")
+    return Standing(verdict.text, verdict.status, verdict.sentence)
 
 
 def _about_frame(frame: Any) -> str:
@@ -79,6 +93,8 @@ def _estimate_finding(line: Mapping[str, Any], single: bool) -> tuple[str, str]:
     if single or not np.isfinite(line["bias"]) or line["replications"] < FEWEST_REPLICATIONS:
         return "This sample gives:" if single else "On average:", named
     if abs(line["bias"]) <= CLEAR * line["bias_mcse"]:
+        if line["coverage_upper"] < POOR_COVERAGE:
+            return "No clear bias, but the intervals cover too rarely:", named
         return "No clear bias:", named
     size = "A little too" if abs(line["bias"]) < line["empirical_se"] / 2 else "Too"
     return f"{size} {'high' if line['bias'] > 0 else 'low'} on average:", named

@@ -86,8 +86,8 @@ def test_the_sentence_and_the_verdicts_follow_the_numbers(attenuation):
     mean = float(re.search(r"Too low on average: Cox \((.*?)\)", frail.sentence)[1])
     assert mean == pytest.approx(attenuation.limit("Cox")["x"], abs=0.03)
     assert "Too low" not in alike.sentence
-    assert [frail.verdicts[0].status, alike.verdicts[0].status] == ["holds", "undecided"]
-    assert {each.status for each in frail.verdicts if "MPH" in each.text} == {"undecided"}  # it was not run
+    assert [frail.verdicts[0].status, alike.verdicts[0].status] == ["holds", "untested"]
+    assert {each.status for each in frail.verdicts if "MPH" in each.text} == {"untested"}  # it was not run
 
 
 def test_failed_fits_and_no_estimator_get_plain_words(attenuation):
