@@ -23,8 +23,6 @@ from simlab.estimate.mixing import Continuous, Mixing, Points, normalise
 from simlab.estimate.units import Units
 from simlab.models.expectations import NEGLIGIBLE
 
-NODES = 48
-
 
 class Nodes(NamedTuple):
     """A frailty distribution as a finite sum. A last axis of length 1 stands for all units."""
@@ -185,5 +183,9 @@ class IntervalLikelihood(Likelihood):
             if not short.any():
                 break
             reach[short] *= 1.5
-        z, step = np.linspace(*np.arcsinh(reach / scale), NODES, retstep=True)
+        # A wide posterior can bend sharply far from its peak, so it needs the finer step.
+        ends, most = np.arcsinh(reach / scale), np.clip(1 / abs(reach).max(axis=0), 0.06, 0.18)
+        z, step = np.linspace(
+            *ends, int(np.nan_to_num((ends[1] - ends[0]) / most).max().clip(24, 300)), retstep=True
+        )
         return peak + scale * np.sinh(z), scale * np.cosh(z) * step
