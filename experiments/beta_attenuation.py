@@ -1,7 +1,10 @@
 """Ignoring frailty pulls hazard ratios toward one, even when frailty is independent of the covariate."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -30,6 +33,24 @@ def figure(fig: Figure, run: sl.Run) -> None:
     right.set_title("Coverage of 95% intervals")
 
 
+def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
+    """The observed hazards of two groups draw together, and Cox averages over their shrinking ratio."""
+    left, right = fig.subplots(1, 2)
+    times = np.linspace(0, 3, 100)
+    low, high = (sl.population_hazard(design(**cell), times, {"x": x}) for x in (0, 1))
+    left.plot(times, high, color="0.2", label="x = 1")
+    left.plot(times, low, color="0.6", label="x = 0")
+    left.set(title="Observed hazards", xlabel="Duration t", ylabel="Hazard", xlim=(0, 3), ylim=(0, 3))
+    right.axhline(cell["beta"], label="True β", **sl.style.TRUTH)
+    right.plot(times, np.log(high / low), color="0.2", label="Observed")
+    for index, name, fit in ((0, "Cox", cox(sample)), (2, "MPH", mph(sample))):
+        if fit.converged:
+            right.axhline(fit.params["x"], color=sl.style.color(index), label=f"{name}, this sample")
+    right.set(title="Log hazard ratio", xlabel="Duration t", xlim=(0, 3), ylim=(0, 2.2))
+    for ax in (left, right):
+        ax.legend(loc="upper right")
+
+
 def with_frailty(variance: float) -> bool:
     return variance >= 0.25
 
@@ -44,7 +65,7 @@ experiment = sl.Experiment(
     settings={
         "variance": sl.Setting("Frailty variance θ", 1.0, low=0.0, high=4.0, step=0.1),
         "censored": sl.Setting("Share censored", 0.3, low=0.0, high=0.9, step=0.05),
-        "beta": sl.Setting("True β", 1.0, low=-2.0, high=2.0, step=0.1),
+        "beta": sl.Setting("True β", 1.0, low=0.0, high=2.0, step=0.1),
         "n": sl.Setting("Sample size", 1000, low=100, high=5000, step=100),
     },
     grid={"variance": [0, 0.25, 0.5, 1, 2], "censored": [0, 0.3, 0.6]},
@@ -66,6 +87,7 @@ experiment = sl.Experiment(
         "Weibull": lambda design: sl.limit(design, weibull),
     },
     figure=figure,
+    view=view,
     claims=[
         sl.claim("Frailty shrinks the β of Cox and Weibull", NAIVE, "x", with_frailty).biased("toward zero"),
         sl.claim("Their intervals cover too rarely", NAIVE, "x", with_frailty).undercovers(),
