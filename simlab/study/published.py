@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 from simlab.errors import InputError, check_choice
 from simlab.study.cells import describe, key_of
 from simlab.study.frames import RESERVED
-from simlab.study.performance import MEASURES, split
+from simlab.study.performance import MEASURES, RATES, split
 from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, Verdict, rounded, subject_of
 
 TOO_FEW = "Too few replications of the published cells were run."
@@ -38,6 +38,7 @@ def against_published(
     value = np.array([row.get(measure, np.nan) for row, measure in pairs])
     error = np.array([row.get(f"{measure}_mcse", np.nan) for row, measure in pairs])
     replications = np.array([row.get("replications", 0) for row in found])
+    error = _steadied(table, value, error, replications)
 
     def column(name: str, default: Any) -> np.ndarray:
         given = table[name].to_numpy(float) if name in table else np.nan
@@ -111,6 +112,14 @@ def judge_places(text: str, found: pd.DataFrame) -> Verdict:
         f"{worst['published']:g}, and the central 95% of replications runs from {low} to {high}."
     )
     return Verdict(text, "fails" if distance.max() > reach else "holds", sentence)
+
+
+def _steadied(table: pd.DataFrame, value: np.ndarray, error: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """A rate that happens to have few misses understates its own error. Take that of the published rate."""
+    rate = table["published"].to_numpy(float)
+    few = table["measure"].isin(RATES).to_numpy() & (np.minimum(value, 1 - value) * count < 10)
+    with np.errstate(all="ignore"):
+        return np.where(few, np.fmax(error, np.sqrt(rate * (1 - rate) / count)), error)
 
 
 def _phrase(row: pd.Series, measure: str) -> str:

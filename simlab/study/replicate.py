@@ -57,6 +57,7 @@ def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
     started = time.perf_counter()
     truth_on = cache(recipe.truth_on)
     truth_on(None)  # a design that cannot state its truth stops the study; it is not a failed fit
+    loglik = "loglik" in (recipe.parameters or ())
     ledgers = {position: _Ledger(recipe.parameters) for position in batch.estimators}
     # Threads inside a fit would compete with other workers, and their sums depend on how many there are.
     with _thread_pools(len(sys.modules)).limit(limits=1):
@@ -70,7 +71,7 @@ def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
             for position, ledger in ledgers.items():
                 try:
                     result = recipe.estimators[position](own_copy(sample))
-                    ledger.add(replication, rows_of(result, recipe.level, truth_on))
+                    ledger.add(replication, rows_of(result, recipe.level, truth_on, loglik))
                 except Exception as error:
                     ledger.failures.append((replication, reason_for(error)))
     blocks = [ledger.block(batch.cell, position) for position, ledger in ledgers.items()]

@@ -33,9 +33,11 @@ class Block:
 
 
 def rows_of(
-    result: Any, level: float, truth_on: Callable[[str | None], Mapping[str, float]]
+    result: Any, level: float, truth_on: Callable[[str | None], Mapping[str, float]], loglik: bool = False
 ) -> Iterable[tuple[str, Row]]:
     """The parameter names and NUMBERS of a fit, a test, a number or a mapping.
+
+    With `loglik`, a fit's log-likelihood is one more row.
 
     >>> list(rows_of({"x": (0.9, 0.1)}, 0.95, lambda scale: {"x": 1.0}))
     [('x', (0.9, 0.1, nan, nan, nan, 1.0))]
@@ -43,7 +45,8 @@ def rows_of(
     if result is None:
         raise FailedFit(NOT_APPLICABLE)
     if hasattr(result, "standard_errors"):
-        return _rows_of_fit(result, level, truth_on(result.scale))
+        rows = _rows_of_fit(result, level, truth_on(result.scale))
+        return [*rows, ("loglik", (*_numbers(result.loglik), NAN))] if loglik else rows
     if not hasattr(result, "items"):
         result = {"value" if _p_value(result) is None else "test": result}
     truth = truth_on(None)
@@ -58,7 +61,7 @@ def for_parameter(name: str) -> str:
     return "" if name in ("", "test", "value") else f" for {name}"
 
 
-def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> Iterable[tuple[str, Row]]:
+def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> list[tuple[str, Row]]:
     if not fit.converged:
         raise FailedFit(f"not converged: {fit.reason}")
     lower, upper = fit.limits(level)

@@ -166,6 +166,13 @@ def test_the_gap_to_a_published_figure():
     assert results.against_published([row | {"published_mcse": 4}], decimals=0)["gap"][0] == 1.9
 
 
+def test_one_miss_in_a_hundred_is_no_evidence_against_a_published_rate():
+    frame = pd.DataFrame({"estimate": [5.0] + [0.0] * 99, "se": 1.0})
+    row = {"measure": "coverage", "published": 0.94, "published_mcse": 0.0}
+    gap = sl.Results.from_frame(frame, truth=0).against_published([row])["gap"][0]
+    assert gap == pytest.approx(0.05 / np.sqrt(0.94 * 0.06 / 100))  # 2.1, where its own error would give 5
+
+
 def test_the_place_of_a_published_sample():
     results = sl.Results.from_frame(pd.DataFrame({"estimate": np.arange(201.0)}))
     row = results.place_published([{"published": 100}]).iloc[0]

@@ -116,6 +116,13 @@ def test_the_truth_is_that_of_the_fits_scale():
     assert one(lambda sample: on_time, both).estimates["truth"][0] == -2
 
 
+def test_the_loglik_is_a_row_only_when_it_is_named():
+    study = sl.Study(sl.Design(sl.MPH(sl.Weibull()), n=30), estimators={"Weibull": sl.fit_ph})
+    assert "loglik" not in set(study.run(1).estimates["parameter"])
+    rows = replace(study, parameters=["loglik"]).run(1).estimates
+    assert rows["estimate"].tolist() == [sl.fit_ph(study.sample()).loglik]
+
+
 def test_parameters_extra_truth_and_level():
     rows = one(lambda sample: fit(), parameters="v", truth={"v": 7}, level=0.5).estimates
     assert rows[["parameter", "truth"]].to_numpy().tolist() == [["v", 7]] * 3
