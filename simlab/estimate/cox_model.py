@@ -18,7 +18,7 @@ from simlab.data.spells import Spells
 from simlab.errors import InputError, unknown
 from simlab.estimate.risk_sets import RiskSets, risk_sets
 from simlab.models.frailty import GammaFrailty
-from simlab.models.mph import Covariates
+from simlab.models.mph import Covariates, linear_index
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class CoxModel:
         cumulative = np.append(0.0, steps[own].cumsum())[np.searchsorted(sets.time[own], t, side="right")]
         cumulative = np.where(t <= sets.time[own].max(initial=0.0), cumulative, np.nan)
         with np.errstate(divide="ignore", over="ignore"):  # x = 0 may be very far from the data
-            return np.exp(np.log(cumulative) + self._index(x) - centres[s])
+            return np.exp(np.log(cumulative) + linear_index(self.beta, x) - centres[s])
 
     def cumulative_hazard(self, t: ArrayLike, x: Covariates = None, stratum: object = None) -> np.ndarray:
         """-log of the population survival given x. Without frailty that is Λ(t) exp(x'β)."""
@@ -94,15 +94,6 @@ class CoxModel:
         risk = np.exp(index - centres[strata]) * (1.0 if self.frailties is None else self.frailties)
         sets = risk_sets(spells)
         return sets, sets.exits / sets.at_risk(risk), centres
-
-    def _index(self, x: Covariates) -> np.ndarray:
-        index = np.zeros(())
-        if x is not None:
-            for name, coefficient in self.beta.items():
-                if name not in x:
-                    raise unknown("covariate", name, x.keys())
-                index = index + coefficient * np.asarray(x[name], dtype=float)
-        return index
 
     def _code(self, stratum: object) -> int:
         if stratum is None and len(self.strata) > 1:

@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from simlab.compiled import kernel
+from simlab.estimate.exponential import exponential
 from simlab.models.baselines import (
     Baseline,
     Exponential,
@@ -139,9 +140,12 @@ class WeibullFamily:
 
 @kernel
 def _weibull_integral(alpha: float, prepared: np.ndarray, rows: np.ndarray) -> None:
-    for i, s in enumerate(prepared[1]):
-        value = np.exp(alpha * s)
-        rows[0, i], rows[1, i], rows[2, i] = value, value * s, value * s * s
+    s, value, slope, curvature = prepared[1], rows[0], rows[1], rows[2]
+    for i in range(len(s)):
+        value[i] = exponential(alpha * s[i])
+    for i in range(len(s)):
+        slope[i] = value[i] * s[i]
+        curvature[i] = slope[i] * s[i]
 
 
 class GompertzFamily:

@@ -13,6 +13,7 @@ import numpy as np
 from simlab.capacity import check_capacity
 from simlab.compiled import kernel
 from simlab.data.spells import Spells
+from simlab.estimate.exponential import exponential
 from simlab.estimate.families import Family
 from simlab.estimate.gram import BLOCK, gram, group_sums
 from simlab.estimate.scaling import Scaled, standardize
@@ -119,8 +120,9 @@ def _expose(
             row, gamma = z[j, start : start + BLOCK], theta[j]
             for i in range(len(r)):
                 r[i] += gamma * row[i]
+        weight = copies[start : start + BLOCK]
         for i in range(len(r)):
-            r[i] = copies[start + i] * np.exp(r[i])
+            r[i] = weight[i] * exponential(r[i])
         for j in range(len(jacobian)):
             out = jacobian[j, start : start + BLOCK]
             if 0 < j < slopes:
@@ -148,7 +150,7 @@ def _add_derivatives(
     first: int,
 ) -> float:
     """Since ∂H/∂γ = H z, the one product Σ slope ∇H z' holds the score and all curvatures that involve γ."""
-    products, value, slopes = gram(jacobian, slope, z, np.bool_(True)), at_exits[0], len(z)
+    products, value, slopes = gram(jacobian, slope, z, bool(np.bool_(True))), at_exits[0], len(z)
     for j in range(slopes):
         value += theta[j] * exit_z[j]
     for j in range(len(products)):

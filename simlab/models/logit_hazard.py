@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
 
-from simlab.models.mph import Covariates
+from simlab.models.mph import Covariates, linear_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +25,9 @@ class LogitHazard:
 
     def hazard(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
         """The probability of an exit in the period that holds t."""
-        return expit(self.alpha[np.searchsorted(self.edges[1:-1], t)] + self._index(x))
+        return expit(self.alpha[np.searchsorted(self.edges[1:-1], t)] + linear_index(self.beta, x))
 
     def survival(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
         """The probability of surviving the periods that have ended by t."""
         ended = self.edges[1:] <= np.asarray(t, dtype=float)[..., None] * (1 + 1e-9)
-        return np.exp(np.where(ended, log_expit(-self.alpha - self._index(x)[..., None]), 0.0).sum(axis=-1))
-
-    def _index(self, x: Covariates) -> np.ndarray:
-        terms = (
-            (value * np.asarray(x[name], dtype=float) for name, value in self.beta.items())
-            if x is not None
-            else ()
-        )
-        return np.asarray(sum(terms, 0.0))
+        return np.exp(np.where(ended, log_expit(-self.alpha - linear_index(self.beta, x)[..., None]), 0.0).sum(axis=-1))

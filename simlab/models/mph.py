@@ -21,6 +21,17 @@ Covariates = Mapping[str, Any] | None
 """Values by name, as numbers or arrays that broadcast against the times. None stands for x = 0."""
 
 
+def linear_index(beta: Mapping[str, float], x: Covariates) -> np.ndarray:
+    """x'β."""
+    index: Any = 0.0
+    if x is not None:
+        for name, coefficient in beta.items():
+            if name not in x:
+                raise unknown("covariate", name, x.keys())
+            index = index + coefficient * np.asarray(x[name], dtype=float)
+    return np.asarray(index)
+
+
 @dataclass(frozen=True)
 class MPH:
     """A baseline, coefficients by covariate name, and a frailty; with none it is the plain PH model.
@@ -41,13 +52,7 @@ class MPH:
 
     def relative_hazard(self, x: Covariates = None) -> np.ndarray:
         """exp(x'β)."""
-        index: Any = self.intercept
-        if x is not None:
-            for name, coefficient in self.beta.items():
-                if name not in x:
-                    raise unknown("covariate", name, x.keys())
-                index = index + coefficient * np.asarray(x[name], dtype=float)
-        return np.exp(index)
+        return np.exp(self.intercept + linear_index(self.beta, x))
 
     def integrated_hazard(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
         """H = Λ(t) exp(x'β), before frailty."""
