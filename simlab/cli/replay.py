@@ -1,6 +1,7 @@
 """``simlab replay``: one replication again, to look into a failure or an outlier."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -42,6 +43,7 @@ def replay(
             raise InputError(f"The grid has several cells. Say which one, as with {example}.")
         study = experiment.study()
         again = study.replay(replication, seed)
+    again = replace(again, fits={name: fit for name, fit in again.fits.items() if fit is not None})
     click.echo(f"Replication {replication} with seed {seed} at {study.cells[0]}\n\n{again}")
     if out is not None:
         write_sample(again.sample, out)

@@ -9,7 +9,7 @@ import click
 
 from simlab.catalogue import all_experiments, load_experiment
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, seed_option, set_option
-from simlab.cli.run_report import report
+from simlab.cli.run_report import notes, report
 from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment
 from simlab.publish import save_run
@@ -33,6 +33,10 @@ class Request:
         """Run and save an experiment. Returns what to print, and whether every claim holds."""
         with mistakes_in_users_file():
             finished = experiment.run(store=self.out / experiment.name / "rows", **self.options)
+            if finished.results.estimates.empty:
+                raise InputError(
+                    "\n".join([f"No fit of {experiment.name} succeeded.", *notes(finished, source)])
+                )
             figure = save_run(finished, self.out, self._command(source, experiment))
         lines = report(finished, source, figure, self.detailed)
         return "\n".join(lines), all(verdict.holds for verdict in finished.verdicts)

@@ -26,18 +26,20 @@ def report(run: Run, source: str, figure: Path, detailed: bool) -> Iterator[str]
     for name, setting in run.experiment.settings.items():
         if beyond := [as_text(value) for value in run.values(name) if not setting.offers(value)]:
             yield _wrapped(f"{name} = {beyond[0]} is outside the experiment's usual range, {setting.range}.")
-    yield from map(_wrapped, run.notes)
-    if len(run.results.failures):
-        yield f"  To look into the first failure: {_replay_command(run, source)}"
+    yield from notes(run, source)
     manifest = run.results.manifest
     reused = f", {manifest['reused']:,} reused" if manifest["reused"] else ""
     yield f"  {manifest['computed']:,} fits in {manifest['seconds']:.1f} s{reused}. Figure: {figure}\n"
 
 
-def _replay_command(run: Run, source: str) -> str:
-    first = run.results.failures.iloc[0]
-    cell = {name: [value] for name, value in run.results.cell_of(first).labels.items()}
-    return command_line("replay", source, first["replication"], "--seed", run.seed, settings=cell)
+def notes(run: Run, source: str) -> Iterator[str]:
+    """The run's notes, and the command that replays its first failure."""
+    yield from map(_wrapped, run.notes)
+    if len(run.results.failures):
+        first = run.results.failures.iloc[0]
+        cell = {name: [value] for name, value in run.results.cell_of(first).labels.items()}
+        replay = command_line("replay", source, first["replication"], "--seed", run.seed, settings=cell)
+        yield f"  To look into the first failure: {replay}"
 
 
 def _wrapped(text: str, indent: int = 2) -> str:

@@ -184,6 +184,7 @@ def test_a_mistake_gets_one_message(line, message):
     [
         ({"def ml(sample):": "def ml(sample)"}, r"tiny.py, line 16: expected ':'"),
         ({"design=design": "design=desing"}, r"tiny.py, line \d+: NameError: name 'desing'"),
+        ({'{"time": rng': '{"duration": rng'}, "(?s)No fit of tiny succeeded.*KeyError: 'time'"),
         ({"experiment =": "study ="}, "declares no experiment"),
         ({'focus="rate"': 'focus="rat"'}, "Did you mean 'rate'"),
     ],
