@@ -21,7 +21,7 @@ class Missing(Exception):
 
 
 def best_time(call, budget=0.5):
-    """The result and the least time of repeated calls. The first is a warm-up, unless it takes many seconds."""
+    """The result and the least time of repeated calls. The first is a warm-up, unless it is very slow."""
     times, began = [], time.perf_counter()
     while len(times) < 3 or time.perf_counter() - began < budget + times[0]:
         start = time.perf_counter()

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 import simlab as sl
-from benchmarks.race import R, Python, Race
+from benchmarks.race import Python, R, Race
 
 SMALL, LARGE = [(500, 2), (5_000, 5)], [(100_000, 10)]
 ALL = [*SMALL, (1_000_000, 10)]
@@ -114,7 +114,7 @@ def counts(n, p):
 
 
 def programme(n, p):
-    """durmod's own example, from the file in PROGRAMME if that is set, and otherwise drawn from its design."""
+    """durmod's example, from the file that PROGRAMME names, or else drawn from a like design."""
     if "PROGRAMME" in os.environ:
         return pd.read_csv(os.environ["PROGRAMME"]).rename(
             columns={"start": "entry", "stop": "time", "job": "event"}
@@ -159,64 +159,233 @@ VISITS = plus(
 BARE = {"R coxph.fit": R("cox_fit")}
 PAIRS = partial(durations, variance=1.0, group=lambda n: 2)
 
-# fmt: off
 RACES = [
     Race("Cox, prepared", durations, prepared(sl.fit_cox), BARE, [*ALL, (5_000, 50)]),
-    Race("Cox, 20 strata", partial(durations, group=lambda n: n // 20), prepared(sl.fit_cox, strata="group"), BARE, SMALL + LARGE),
-    Race("Cox, start/stop rows", plus(entry=lambda frame, rng: frame["time"] * rng.uniform(0, 0.9, len(frame))),
-         prepared(sl.fit_cox, entry="entry"), {"R agreg.fit": R("cox_fit")}, SMALL + LARGE),
+    Race(
+        "Cox, 20 strata",
+        partial(durations, group=lambda n: n // 20),
+        prepared(sl.fit_cox, strata="group"),
+        BARE,
+        SMALL + LARGE,
+    ),
+    Race(
+        "Cox, start/stop rows",
+        plus(entry=lambda frame, rng: frame["time"] * rng.uniform(0, 0.9, len(frame))),
+        prepared(sl.fit_cox, entry="entry"),
+        {"R agreg.fit": R("cox_fit")},
+        SMALL + LARGE,
+    ),
     Race("Cox, heavy ties", PERIODS, prepared(sl.fit_cox), BARE, SMALL + LARGE),
-    Race("Cox, from a frame and a formula", durations, from_frame(sl.fit_cox), {
-        "PyPI survival": rust("coxph", lambda fit: load("survival").coef(fit)), "R coxph": R("cox"),
-        "surpyval": surpyval("CoxPH", lambda fit: fit.params), "lifelines": lifelines("CoxPHFitter", lambda fit: fit.params_)}, ALL),
-    Race("Cox, robust errors", PAIRS, from_frame(sl.fit_cox, lambda fit: fit.standard_errors, cluster="group"), {
-        "PyPI survival": Python("survival", lambda frame: load("survival").coxph(formula(frame, "Surv(time, event)") + " + cluster(group)", frame),
-                                lambda fit: np.sqrt(np.diag(load("survival").vcov(fit)))),
-        "R coxph": R("cox_robust")}, SMALL),
-    Race("Cox, gamma frailty", PAIRS, from_frame(partial(sl.fit_cox, frailty="gamma"), cluster="group"),
-         {"R coxph": R("cox_frailty")}, SMALL, agree=within(0.02)),
-    Race("Test of proportional hazards", durations, from_frame(sl.proportional_hazards_test, lambda test: test.statistic),
-         {"R cox.zph": R("zph")}, SMALL),
-    Race("Weibull, from a frame", durations, from_frame(sl.fit_ph), {
-        "PyPI survival": rust("survreg", lambda fit: -np.array(rust_slopes(fit)) / fit.scale), "R survreg": R("weibull"),
-        "lifelines": lifelines("WeibullAFTFitter", lambda fit: -fit.params_.iloc[:-2] * np.exp(fit.params_.iloc[-1]))}, ALL, 5),
-    Race("Weibull, gamma frailty", partial(durations, variance=1.0), from_frame(sl.fit_mph), {
-        "surpyval": surpyval("WeibullFrailty", lambda fit: fit.beta, groups=lambda frame: np.arange(len(frame)))}, ALL, 30),
-    Race("Weibull, intervals", VISITS, from_frame(sl.fit_ph, time=None, event=None, lower="lower", upper="upper"),
-         {"R survreg": R("intervals")}, SMALL + LARGE),
-    Race("Piecewise constant", durations, from_frame(partial(sl.fit_ph, baseline="piecewise", cuts=[0.25, 0.5, 1])),
-         {"R survSplit and glm": R("piecewise")}, SMALL + LARGE),
-    *(Race(f"Grouped time, {link}", PERIODS, from_frame(partial(sl.fit_grouped, width=0.25, link=link)),
-           {"R survSplit and glm": R(link)}, SMALL + LARGE) for link in ("cloglog", "logit")),
-    *(Race(f"AFT, {word}", durations, from_frame(partial(sl.fit_aft, distribution=word)),
-           {"PyPI survival": rust("survreg", rust_slopes, dist=word), "R survreg": R(word)}, SMALL + LARGE)
-      for word in ("lognormal", "loglogistic")),
-    Race("Censored regression", plus(y=lambda frame, _: np.log(frame["time"]), censored=lambda frame, _: 1 - frame["event"]),
-         Python("simlab", lambda frame: sl.fit_censored_regression(frame, formula(frame, "y"), censored="censored"), slopes),
-         {"PyPI survival": rust("survreg", rust_slopes, left="Surv(y, event)", dist="gaussian"), "R survreg": R("tobit")}, SMALL + LARGE),
-    Race("Poisson", counts, Python("simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y")), slopes),
-         {"statsmodels": statsmodels("Poisson"), "R glm": R("poisson_fit")}, SMALL + LARGE),
-    Race("Negative binomial", counts, Python("simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y"), distribution="negbin"), slopes),
-         {"statsmodels": statsmodels("NegativeBinomial")}, SMALL + LARGE),
-    Race("Kaplan-Meier", durations, plain(sl.kaplan_meier, lambda curve: curve.survival(1.0)), {
-        "PyPI survival": rust("survfit", last_before_one("surv"), "1"), "R survfit": R("kaplan_meier"),
-        "lifelines": Python("lifelines", lambda frame: load("lifelines").KaplanMeierFitter().fit(frame["time"], frame["event"]),
-                            lambda fit: fit.predict(1.0))}, SMALL + LARGE, 3),
-    Race("Nelson-Aalen", durations, plain(sl.nelson_aalen, lambda curve: curve.cumulative_hazard(1.0)),
-         {"PyPI survival": rust("survfit", last_before_one("cumhaz"), "1"), "R survfit": R("nelson_aalen")}, SMALL),
-    Race("Log-rank", ARM, plain(partial(sl.logrank_test, by="arm"), lambda test: test.statistic),
-         {"PyPI survival": rust("survdiff", lambda test: test.chisq, "arm"), "R survdiff": R("logrank")}, SMALL + LARGE, 3),
-    Race("Cumulative incidence", plus(cause=lambda frame, rng: frame["event"] * rng.integers(1, 3, len(frame))),
-         plain(sl.cumulative_incidence, lambda curves: curves[1].incidence(1.0), event=None, cause="cause"),
-         {"R cuminc": R("incidence", "cmprsk")}, SMALL + LARGE),
-    Race("Simulation", durations, Python("simlab", lambda design: design.simulate(1), lambda sample: sample.event.mean(),
-                                         lambda frame: design(1.0, len(frame))),
-         {"R, by hand": R("simulate")}, [(500, 1), (5_000, 1), (1_000_000, 1)], agree=within(0.08)),
-    Race("Study: 2 cells, 200 replications, 3 estimators", durations,
-         Python("simlab", lambda _: STUDY.run(200, jobs=1, progress=False).summary(), lambda table: table.query("parameter == 'x'")["mean"]),
-         {"R SimDesign": R("study", "SimDesign")}, [(500, 1)], 20, within(0.04)),
-    Race("Timing of events, search to 11 points", programme,
-         from_frame(partial(sl.fit_timing_of_events, points=11), lambda fit: fit.loglik, entry="entry", id="id", treated_at="treated_at"),
-         {"R durmod": R("timing_of_events", "durmod")}, [(5_000, 2)], 100, lambda ours, theirs: -0.01 < ours[0] - theirs[0] < 20),
+    Race(
+        "Cox, from a frame and a formula",
+        durations,
+        from_frame(sl.fit_cox),
+        {
+            "PyPI survival": rust("coxph", lambda fit: load("survival").coef(fit)),
+            "R coxph": R("cox"),
+            "surpyval": surpyval("CoxPH", lambda fit: fit.params),
+            "lifelines": lifelines("CoxPHFitter", lambda fit: fit.params_),
+        },
+        ALL,
+    ),
+    Race(
+        "Cox, robust errors",
+        PAIRS,
+        from_frame(sl.fit_cox, lambda fit: fit.standard_errors, cluster="group"),
+        {
+            "PyPI survival": Python(
+                "survival",
+                lambda frame: load("survival").coxph(
+                    formula(frame, "Surv(time, event)") + " + cluster(group)", frame
+                ),
+                lambda fit: np.sqrt(np.diag(load("survival").vcov(fit))),
+            ),
+            "R coxph": R("cox_robust"),
+        },
+        SMALL,
+    ),
+    Race(
+        "Cox, gamma frailty",
+        PAIRS,
+        from_frame(partial(sl.fit_cox, frailty="gamma"), cluster="group"),
+        {"R coxph": R("cox_frailty")},
+        SMALL,
+        agree=within(0.02),
+    ),
+    Race(
+        "Test of proportional hazards",
+        durations,
+        from_frame(sl.proportional_hazards_test, lambda test: test.statistic),
+        {"R cox.zph": R("zph")},
+        SMALL,
+    ),
+    Race(
+        "Weibull, from a frame",
+        durations,
+        from_frame(sl.fit_ph),
+        {
+            "PyPI survival": rust("survreg", lambda fit: -np.array(rust_slopes(fit)) / fit.scale),
+            "R survreg": R("weibull"),
+            "lifelines": lifelines(
+                "WeibullAFTFitter", lambda fit: -fit.params_.iloc[:-2] * np.exp(fit.params_.iloc[-1])
+            ),
+        },
+        ALL,
+        5,
+    ),
+    Race(
+        "Weibull, gamma frailty",
+        partial(durations, variance=1.0),
+        from_frame(sl.fit_mph),
+        {
+            "surpyval": surpyval(
+                "WeibullFrailty", lambda fit: fit.beta, groups=lambda frame: np.arange(len(frame))
+            )
+        },
+        ALL,
+        30,
+    ),
+    Race(
+        "Weibull, intervals",
+        VISITS,
+        from_frame(sl.fit_ph, time=None, event=None, lower="lower", upper="upper"),
+        {"R survreg": R("intervals")},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Piecewise constant",
+        durations,
+        from_frame(partial(sl.fit_ph, baseline="piecewise", cuts=[0.25, 0.5, 1])),
+        {"R survSplit and glm": R("piecewise")},
+        SMALL + LARGE,
+    ),
+    *(
+        Race(
+            f"Grouped time, {link}",
+            PERIODS,
+            from_frame(partial(sl.fit_grouped, width=0.25, link=link)),
+            {"R survSplit and glm": R(link)},
+            SMALL + LARGE,
+        )
+        for link in ("cloglog", "logit")
+    ),
+    *(
+        Race(
+            f"AFT, {word}",
+            durations,
+            from_frame(partial(sl.fit_aft, distribution=word)),
+            {"PyPI survival": rust("survreg", rust_slopes, dist=word), "R survreg": R(word)},
+            SMALL + LARGE,
+        )
+        for word in ("lognormal", "loglogistic")
+    ),
+    Race(
+        "Censored regression",
+        plus(y=lambda frame, _: np.log(frame["time"]), censored=lambda frame, _: 1 - frame["event"]),
+        Python(
+            "simlab",
+            lambda frame: sl.fit_censored_regression(frame, formula(frame, "y"), censored="censored"),
+            slopes,
+        ),
+        {
+            "PyPI survival": rust("survreg", rust_slopes, left="Surv(y, event)", dist="gaussian"),
+            "R survreg": R("tobit"),
+        },
+        SMALL + LARGE,
+    ),
+    Race(
+        "Poisson",
+        counts,
+        Python("simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y")), slopes),
+        {"statsmodels": statsmodels("Poisson"), "R glm": R("poisson_fit")},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Negative binomial",
+        counts,
+        Python(
+            "simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y"), distribution="negbin"), slopes
+        ),
+        {"statsmodels": statsmodels("NegativeBinomial")},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Kaplan-Meier",
+        durations,
+        plain(sl.kaplan_meier, lambda curve: curve.survival(1.0)),
+        {
+            "PyPI survival": rust("survfit", last_before_one("surv"), "1"),
+            "R survfit": R("kaplan_meier"),
+            "lifelines": Python(
+                "lifelines",
+                lambda frame: load("lifelines").KaplanMeierFitter().fit(frame["time"], frame["event"]),
+                lambda fit: fit.predict(1.0),
+            ),
+        },
+        SMALL + LARGE,
+        3,
+    ),
+    Race(
+        "Nelson-Aalen",
+        durations,
+        plain(sl.nelson_aalen, lambda curve: curve.cumulative_hazard(1.0)),
+        {"PyPI survival": rust("survfit", last_before_one("cumhaz"), "1"), "R survfit": R("nelson_aalen")},
+        SMALL,
+    ),
+    Race(
+        "Log-rank",
+        ARM,
+        plain(partial(sl.logrank_test, by="arm"), lambda test: test.statistic),
+        {"PyPI survival": rust("survdiff", lambda test: test.chisq, "arm"), "R survdiff": R("logrank")},
+        SMALL + LARGE,
+        3,
+    ),
+    Race(
+        "Cumulative incidence",
+        plus(cause=lambda frame, rng: frame["event"] * rng.integers(1, 3, len(frame))),
+        plain(sl.cumulative_incidence, lambda curves: curves[1].incidence(1.0), event=None, cause="cause"),
+        {"R cuminc": R("incidence", "cmprsk")},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Simulation",
+        durations,
+        Python(
+            "simlab",
+            lambda design: design.simulate(1),
+            lambda sample: sample.event.mean(),
+            lambda frame: design(1.0, len(frame)),
+        ),
+        {"R, by hand": R("simulate")},
+        [(500, 1), (5_000, 1), (1_000_000, 1)],
+        agree=within(0.08),
+    ),
+    Race(
+        "Study: 2 cells, 200 replications, 3 estimators",
+        durations,
+        Python(
+            "simlab",
+            lambda _: STUDY.run(200, jobs=1, progress=False).summary(),
+            lambda table: table.query("parameter == 'x'")["mean"],
+        ),
+        {"R SimDesign": R("study", "SimDesign")},
+        [(500, 1)],
+        20,
+        within(0.04),
+    ),
+    Race(
+        "Timing of events, search to 11 points",
+        programme,
+        from_frame(
+            partial(sl.fit_timing_of_events, points=11),
+            lambda fit: fit.loglik,
+            entry="entry",
+            id="id",
+            treated_at="treated_at",
+        ),
+        {"R durmod": R("timing_of_events", "durmod")},
+        [(5_000, 2)],
+        100,
+        lambda ours, theirs: -0.01 < ours[0] - theirs[0] < 20,
+    ),
 ]
-# fmt: on

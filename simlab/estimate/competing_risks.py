@@ -10,6 +10,8 @@ is the case where drop-out is one of the causes.
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
 from simlab.errors import InputError
@@ -47,7 +49,7 @@ def fit_competing_risks(
 
     def at_risk(rows: Spells) -> dict[str, Spells]:
         return {
-            cause: with_treatment(select(replace(rows, event=rows.cause == k), names[cause]))
+            cause: with_treatment(select(replace(rows, event=np.asarray(rows.cause == k)), names[cause]))
             for k, cause in enumerate(spells.causes, start=1)
         }
 

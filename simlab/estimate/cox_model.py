@@ -88,7 +88,9 @@ class CoxModel:
     def _breslow(self) -> tuple[RiskSets, np.ndarray, np.ndarray]:
         """The risk sets, the steps of the baseline at each stratum's mean x'β, and those means."""
         spells = self.spells
-        index = np.zeros(len(spells)) + self._index(dict(zip(spells.names, spells.x.T, strict=True)))
+        index = np.zeros(len(spells)) + linear_index(
+            self.beta, dict(zip(spells.names, spells.x.T, strict=True))
+        )
         strata = np.zeros(len(spells), dtype=int) if spells.strata is None else spells.strata
         centres = np.bincount(strata, index) / np.bincount(strata)
         risk = np.exp(index - centres[strata]) * (1.0 if self.frailties is None else self.frailties)

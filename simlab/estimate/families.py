@@ -24,7 +24,7 @@ from simlab.models.baselines import (
     Piecewise,
     Weibull,
 )
-from simlab.models.standard import Standard, logistic, normal
+from simlab.models.standard import Standard, logistic
 
 
 class Parameter(NamedTuple):

@@ -37,7 +37,7 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
 def add_gram(
     matrix: np.ndarray, row: int, column: int, a: np.ndarray, weights: np.ndarray, b: np.ndarray
 ) -> None:
-    """Add a · diag(weights) · b' to a symmetric matrix: as a block from (row, column), and its mirror image."""
+    """Add a · diag(weights) · b' to a symmetric matrix, as a block from (row, column) and its mirror."""
     products = gram(a, weights, b, row == column)
     for j in range(len(a)):
         for k in range(len(b)):

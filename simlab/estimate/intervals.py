@@ -18,8 +18,8 @@ import numpy as np
 from simlab.estimate.families import Family
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard, exit_weights
-from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook, bounded_exp
-from simlab.estimate.mixing import Continuous, Mixing, Points, normalise
+from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook
+from simlab.estimate.mixing import Continuous, Mixing, Points, bounded_exp, normalise
 from simlab.estimate.units import Units
 from simlab.models.expectations import NEGLIGIBLE
 
@@ -123,7 +123,10 @@ class IntervalLikelihood(Likelihood):
         values, _ = normalise(self._given(nodes.log_v, h).value + nodes.log_mass)
         exits, rough = self._as_if_exact(h)
         return Outlook(
-            exits[None], rough[None], self.weights, lambda u: bounded_exp(self._given(u.T, h).value - values)
+            exits[None],
+            rough[None],
+            self.weights,
+            lambda u: bounded_exp(np.ascontiguousarray(self._given(u.T, h).value - values)),
         )
 
     def _as_if_exact(self, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -166,7 +169,7 @@ class IntervalLikelihood(Likelihood):
         )
 
     def _place_nodes(self, mixing: Continuous, theta: float, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A trapezoidal rule for each unit's log-concave posterior, dense at its peak and sparse in its tails."""
+        """A trapezoidal rule for each unit's log-concave posterior: dense at its peak, sparse beyond."""
         exits, rough = self._as_if_exact(h)
         peak = np.log((1 + theta * exits) / (1 + theta * rough))[None]
         for _ in range(100):
@@ -185,7 +188,6 @@ class IntervalLikelihood(Likelihood):
             reach[short] *= 1.5
         # A wide posterior can bend sharply far from its peak, so it needs the finer step.
         ends, most = np.arcsinh(reach / scale), np.clip(1 / abs(reach).max(axis=0), 0.06, 0.18)
-        z, step = np.linspace(
-            *ends, int(np.nan_to_num((ends[1] - ends[0]) / most).max().clip(24, 300)), retstep=True
-        )
+        count = int(np.nan_to_num((ends[1] - ends[0]) / most).max().clip(24, 300))
+        z, step = np.linspace(ends[0], ends[1], count, retstep=True)
         return peak + scale * np.sinh(z), scale * np.cosh(z) * step

@@ -19,7 +19,7 @@ import numpy as np
 
 from simlab.estimate.gram import add_gram
 from simlab.estimate.hazard import Hazard
-from simlab.estimate.mixing import Mixing, Moments, NoMixing, Points
+from simlab.estimate.mixing import Mixing, Moments, NoMixing, Points, bounded_exp
 
 Derivatives = tuple[float, np.ndarray, np.ndarray]
 
@@ -70,7 +70,7 @@ class Likelihood:
         return value + float(self.weights.dot(moments.value)), score, hessian
 
     def expose(self, theta: np.ndarray) -> list[np.ndarray]:
-        """∇H of each hazard, (its parameters, units). H is proportional to exp(level), so it is the first line."""
+        """∇H of each hazard, (parameters, units). Its first line is H, a multiple of exp(level)."""
         gradients = []
         for hazard, part in zip(self.hazards, self.parts, strict=True):
             hazard.expose(theta[part])
@@ -109,10 +109,10 @@ class Likelihood:
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
         """How each unit's likelihood would change if its frailty were some other point."""
         h = first_lines(self.expose(theta)).copy()
-        value, _ = mixing.posterior(theta[self.size :], self.exits, h)
+        value = mixing.moments(theta[self.size :], self.exits, h).value
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
-            return bounded_exp(log_v.T @ self.exits - np.exp(log_v).T @ h - value)
+            return bounded_exp(mixing.given(log_v, self.exits, h) - value)
 
         return Outlook(self.exits, h, self.weights, ratios)
 
@@ -120,8 +120,3 @@ class Likelihood:
 def first_lines(gradients: list[np.ndarray]) -> np.ndarray:
     """H, (hazards, units), from the hazards' gradients."""
     return gradients[0][:1] if len(gradients) == 1 else np.array([gradient[0] for gradient in gradients])
-
-
-def bounded_exp(log_ratios: np.ndarray) -> np.ndarray:
-    """Ratios whose squares can still be summed."""
-    return np.exp(np.clip(log_ratios, -100, 100, out=log_ratios), out=log_ratios)

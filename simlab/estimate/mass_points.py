@@ -201,7 +201,7 @@ def _promising_places(outlook: Outlook, log_v: np.ndarray) -> list[tuple[np.ndar
     basis = (axes[:, real] / np.sqrt(lengths[real])).T @ moves * root
 
     slope, bend = np.empty((2, grid.shape[1]))
-    chunk = max(1, 200_000 // len(weights))
+    chunk = max(1, 50_000 // len(weights))
     for start in range(0, grid.shape[1], chunk):
         some = slice(start, start + chunk)
         excess = outlook.ratios(grid[:, some]) - 1

@@ -15,6 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
+from simlab.compiled import kernel
+from simlab.estimate.exponential import exponential
 from simlab.estimate.gram import gram
 from simlab.models.expectations import gamma_expectation, lognormal_expectation
 
@@ -96,45 +98,96 @@ class Points:
         masses = np.exp(lines[-1] - lines[-1].max())
         return lines[:-1], masses / masses.sum()
 
-    def posterior(self, phi: np.ndarray, exits: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """L for each unit, and π, (points, units)."""
-        log_v, masses = self.split(phi)
-        return normalise(log_v.T @ exits - np.exp(log_v).T @ h + np.log(masses)[:, None])
-
     def moments(self, phi: np.ndarray, exits: np.ndarray, h: np.ndarray) -> Moments:
-        (log_v, masses), (value, posterior) = self.split(phi), self.posterior(phi, exits, h)
-        v, (hazards, points), units = np.exp(log_v), log_v.shape, len(value)
-        mean = v @ posterior
-        residuals = np.ones((hazards + 1, points, units))  # each point's slope in its own parameters
-        residuals[:-1] = exits[:, None] - v[:, :, None] * h[:, None]
-
-        slope = np.empty((hazards + len(phi), units))
-        slope[:hazards] = -mean
-        shares = np.multiply(residuals, posterior, out=slope[hazards:].reshape(residuals.shape))
-        curvature = np.empty((hazards, *slope.shape))
-        for k in range(hazards):
-            below = mean[k] - v[k, :, None]
-            curvature[k, :hazards] = -v @ (posterior * below)
-            cross = np.multiply(shares, below, out=curvature[k, hazards:].reshape(residuals.shape))
-            cross[k] -= posterior * v[k, :, None]
-        shares[-1] -= masses[:, None]
+        log_v, masses = self.split(phi)
+        v, (hazards, points), units = np.exp(log_v), log_v.shape, h.shape[1]
+        value, posterior = normalise(self.given(log_v, exits, h) + np.log(masses)[:, None])
+        slope, curvature = (
+            np.empty((hazards + len(phi), units)),
+            np.empty((hazards, hazards + len(phi), units)),
+        )
+        _point_moments(v, masses, posterior, exits, h, slope, curvature)
 
         def own(weights: np.ndarray) -> np.ndarray:
-            flat, weighted = shares.reshape(len(phi), units), posterior * weights
-            total = -gram(flat, weights, flat, True)
-            blocks = total.reshape(hazards + 1, points, hazards + 1, points)
-            each = np.arange(points)
-            by_point = residuals.transpose(1, 0, 2)
-            blocks[:, each, :, each] += (by_point * weighted[:, None]) @ by_point.transpose(0, 2, 1)
-            total[np.diag_indices(hazards * points)] -= (v * (h @ weighted.T)).ravel()
+            shares = slope[hazards:]
+            total = _point_curvature(v, posterior, weights, exits, h) - gram(shares, weights, shares, True)
             # The masses must add up to 1, which ties each to all the others.
-            tie = np.outer(flat @ weights, masses)
+            tie = np.outer(shares @ weights, masses)
             total[:, -points:] -= tie
             total[-points:] -= tie.T
             total[-points:, -points:] -= weights.sum() * np.diag(masses)
             return total
 
         return Moments(value, slope, curvature, own)
+
+    @staticmethod
+    def given(log_v: np.ndarray, exits: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """Σ_k D_k log V_k - V_k H_k at each of these points, (points, units)."""
+        return np.concatenate([log_v, -np.exp(log_v)]).T @ np.concatenate([exits, h])
+
+
+@kernel
+def _point_moments(
+    v: np.ndarray,
+    masses: np.ndarray,
+    posterior: np.ndarray,
+    exits: np.ndarray,
+    h: np.ndarray,
+    slope: np.ndarray,
+    curvature: np.ndarray,
+) -> None:
+    """Fill the arrays of `Moments`. Point m's slope is D_k - v_km H_k in its log V_k, and 1 in its mass."""
+    (hazards, points), units = v.shape, h.shape[1]
+    for k in range(hazards):
+        for i in range(units):
+            slope[k, i] = 0.0
+        for j in range(hazards):
+            for i in range(units):
+                curvature[k, j, i] = 0.0
+    for m in range(points):
+        for k in range(hazards):
+            for i in range(units):
+                slope[k, i] -= posterior[m, i] * v[k, m]
+    for m in range(points):
+        pi = posterior[m]
+        for j in range(hazards + 1):
+            line = hazards + j * points + m
+            share = slope[line]
+            for i in range(units):
+                share[i] = pi[i] * (exits[j, i] - v[j, m] * h[j, i]) if j < hazards else pi[i]
+            for k in range(hazards):
+                value, minus_mean, cross = v[k, m], slope[k], curvature[k, line]
+                own = value if j == k else 0.0
+                for i in range(units):
+                    cross[i] = -share[i] * (value + minus_mean[i]) - own * pi[i]
+                for i in range(units if j < hazards else 0):
+                    curvature[k, j, i] += pi[i] * v[j, m] * (value + minus_mean[i])
+        for i in range(units):
+            share[i] -= masses[m]
+
+
+@kernel
+def _point_curvature(
+    v: np.ndarray, posterior: np.ndarray, weights: np.ndarray, exits: np.ndarray, h: np.ndarray
+) -> np.ndarray:
+    """The weighted posterior sum of each point's curvature and squared slope, in its own parameters."""
+    (hazards, points), units = v.shape, h.shape[1]
+    total = np.zeros(((hazards + 1) * points, (hazards + 1) * points))
+    slopes, weighted = np.ones((hazards + 1, units)), np.empty(units)
+    for m in range(points):
+        for i in range(units):
+            weighted[i] = weights[i] * posterior[m, i]
+        for k in range(hazards):
+            expected = 0.0
+            for i in range(units):
+                slopes[k, i] = exits[k, i] - v[k, m] * h[k, i]
+                expected += weighted[i] * h[k, i]
+            total[k * points + m, k * points + m] = -v[k, m] * expected
+        products = gram(slopes, weighted, slopes, hazards > 0)
+        for j in range(hazards + 1):
+            for k in range(hazards + 1):
+                total[j * points + m, k * points + m] += products[j, k]
+    return total
 
 
 Mixing = NoMixing | Continuous | Points
@@ -143,9 +196,17 @@ Mixing = NoMixing | Continuous | Points
 def normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log of each column's sum, and each term's share of that sum."""
     largest = log_terms.max(axis=0)
-    shares = np.exp(
-        np.maximum(log_terms - largest, -300.0)
-    )  # smaller numbers are slow, and count for nothing
+    shares = bounded_exp(np.subtract(log_terms, largest, order="C"))
     total = shares.sum(axis=0)
     shares /= total
     return largest + np.log(total), shares
+
+
+@kernel
+def bounded_exp(logs: np.ndarray) -> np.ndarray:
+    """exp of a matrix, in place. Tiny numbers are slow, so they become 0; huge ones stop at e^100."""
+    for j in range(len(logs)):
+        line = logs[j]
+        for i in range(len(line)):
+            line[i] = exponential(-800.0 if line[i] < -100 else 100.0 if line[i] > 100 else line[i])
+    return logs

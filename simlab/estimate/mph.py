@@ -159,7 +159,7 @@ def _stock_kind(spells: Spells, likelihood: str | None) -> str | None:
         )
     if observed in ("both", "conditional") and spells.entry is None:
         raise InputError(
-            "A stock sample needs its elapsed durations as entry=. Pass sampling=None to fit it as a flow sample."
+            "A stock sample needs its elapsed durations as entry=. Pass sampling=None for a flow sample."
         )
     if kind != "conditional":
         spells.refuse(

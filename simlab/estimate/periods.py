@@ -109,23 +109,15 @@ def group(spells: Spells, width: float | None, edges: ArrayLike | None) -> Group
         for role in ("id", "cluster")
         if getattr(rows, role) is not None
     }
-    partial = (
-        (~spells.event & (spells.time < edges[-1])) & ~_on_edge(edges, spells.time)
-        if spells.id is None
-        else None
-    )
-    note = f"{np.count_nonzero(partial):,} spells censored inside a period are taken to survive it."
-    notes = (note,) if partial is not None and partial.any() else ()
-    return Grouped(rows.take(kept, event=exits & final, **codes), edges, before[kept], last[kept], notes)
+    rows = rows.take(kept, event=exits & final, **codes)
+    cut_short = np.count_nonzero(final & ~exits & (rows.time < edges[last[kept]] * (1 - SLACK)))
+    notes = (f"{cut_short:,} spells censored inside a period are taken to survive it.",) if cut_short else ()
+    return Grouped(rows, edges, before[kept], last[kept], notes)
 
 
 def _begun(edges: np.ndarray, t: np.ndarray) -> np.ndarray:
     """The index of the last edge at or before t."""
     return np.searchsorted(edges * (1 - SLACK), t, side="right") - 1
-
-
-def _on_edge(edges: np.ndarray, t: np.ndarray) -> np.ndarray:
-    return t <= edges[_begun(edges, t)] * (1 + SLACK)
 
 
 def _edges(

@@ -35,7 +35,7 @@ def check_collinearity(z: np.ndarray, names: Sequence[str]) -> None:
     for j, name in enumerate(names, start=1):
         slopes = np.linalg.solve(products[:j, :j], products[:j, j])
         if products[j, j] - slopes @ products[:j, j] < 1e-10:
-            others = ", ".join(names[k] for k in np.flatnonzero(abs(slopes[1:]) > 1e-6))
+            others = ", ".join(names[k] for k in np.flatnonzero(abs(slopes[1:]) > 1e-6).tolist())
             fault = f"is collinear with {others}" if others else "is constant"
             raise InputError(f"Covariate {name} {fault}, so its effect is not identified. Leave it out.")
 

@@ -7,8 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from simlab.data.covariates import Coding, Formula
 from simlab.data.episodes import with_covariates
 from simlab.data.spells import Spells

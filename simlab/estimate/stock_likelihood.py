@@ -22,8 +22,8 @@ from simlab.data.spells import Spells
 from simlab.estimate.families import Family, PiecewiseFamily
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard
-from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook, bounded_exp
-from simlab.estimate.mixing import Mixing, Moments, Points
+from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook
+from simlab.estimate.mixing import Mixing, Moments, Points, bounded_exp
 from simlab.estimate.scaling import Scaled, standardize
 
 FARTHEST = 200.0  # in log time beyond the data: a gamma frailty's tail falls only as a power of t
@@ -91,7 +91,7 @@ class StockLikelihood(Likelihood):
         offset = np.where(gone, -np.inf, self.log_coefficient - values[self.term])
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
-            parts = self.sign * bounded_exp(log_v.T @ self.exits - np.exp(log_v).T @ h + offset)
+            parts = self.sign * bounded_exp(mixing.given(log_v, self.exits, h) + offset)
             return group_sums(parts, self.term, len(values))
 
         seen = self.starts[self.term_weights > 0]

@@ -67,7 +67,7 @@ def fit_timing_of_events(
 
     def assemble(models: list[MPH], joint: Any) -> TimingOfEvents:
         beta = dict(models[0].beta)
-        steps = {
+        steps: dict[str, Any] = {
             clock: {cut: beta.pop(f"treated:{clock}_{k}") for k, cut in enumerate(pieces.tolist(), start=2)}
             for clock, pieces in clocks.items()
         }

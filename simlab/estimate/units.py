@@ -81,7 +81,7 @@ def _divided(units: Units, late: np.ndarray, shared: bool) -> Units:
         rows.cause[count:] = 0
     if rows.upper is not None:
         rows.upper[count:] = np.inf
-    note = "Delayed entry: the frailty is conditioned on survival to entry, with covariates before entry as at entry."
+    note = "Frailty is conditioned on survival to entry, with the covariates before entry taken as at entry."
     sampled = "A cluster is assumed to be sampled only if all its members survive to entry."
     return Units(
         rows, np.append(units.weights, -units.weights[selected]), (note, sampled) if shared else (note,)

@@ -30,4 +30,5 @@ class LogitHazard:
     def survival(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
         """The probability of surviving the periods that have ended by t."""
         ended = self.edges[1:] <= np.asarray(t, dtype=float)[..., None] * (1 + 1e-9)
-        return np.exp(np.where(ended, log_expit(-self.alpha - linear_index(self.beta, x)[..., None]), 0.0).sum(axis=-1))
+        log_staying = log_expit(-self.alpha - linear_index(self.beta, x)[..., None])
+        return np.exp(np.where(ended, log_staying, 0.0).sum(axis=-1))

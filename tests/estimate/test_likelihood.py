@@ -1,6 +1,7 @@
 """The one likelihood against things that cannot share its bugs: finite differences and direct integration."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -177,7 +178,7 @@ def test_stock_likelihoods_are_the_stated_integrals(baseline, frailty, kind, win
 
         def integral(a, b, survival=survival):
             edges = np.clip([a, 0.5, 1, 5, b], a, b)
-            return sum(integrate.quad(survival, *pair)[0] for pair in zip(edges[:-1], edges[1:], strict=True))
+            return sum(integrate.quad(survival, *pair)[0] for pair in pairwise(edges))
 
         t, e, d = spells.time[rows], spells.entry[rows], spells.event[rows]
         numerators = {

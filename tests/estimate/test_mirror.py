@@ -48,7 +48,10 @@ MIRRORS = {
     "gamma, late entry": (mph(GAMMA, **LATE), sl.fit_mph),
     "gamma, shared, late entry": (mph(GAMMA, **PAIRS, **LATE), sl.fit_mph),
     "log-normal frailty": (mph(LOGNORMAL), partial(sl.fit_mph, frailty="lognormal")),
-    "log-normal frailty, clusters of 50": (mph(LOGNORMAL, clusters=sl.Clusters(50)), partial(sl.fit_mph, frailty="lognormal")),
+    "log-normal frailty, clusters of 50": (
+        mph(LOGNORMAL, clusters=sl.Clusters(50)),
+        partial(sl.fit_mph, frailty="lognormal"),
+    ),
     "two points": (mph(TWO), two_points),
     "two points, shared, late entry": (mph(TWO, **PAIRS, **LATE), two_points),
     "two points, piecewise, time-varying": (
@@ -69,10 +72,16 @@ MIRRORS = {
         partial(sl.fit_timing_of_events, points=2, effect="z", effect_by={"since": [0.5]}),
     ),
     "grouped": (mph(grouping=sl.Periods(0.5)), partial(sl.fit_grouped, width=0.5)),
-    "grouped, gamma, pairs": (mph(GAMMA, n=1000, grouping=sl.Periods(0.5), **PAIRS), partial(sl.fit_grouped, width=0.5, frailty="gamma")),
-    "grouped, two points, pairs": (mph(TWO, grouping=sl.Periods(0.5), **PAIRS), partial(sl.fit_grouped, width=0.5, frailty="points", points=2)),
+    "grouped, gamma, pairs": (
+        mph(GAMMA, n=1000, grouping=sl.Periods(0.5), **PAIRS),
+        partial(sl.fit_grouped, width=0.5, frailty="gamma"),
+    ),
+    "grouped, two points, pairs": (
+        mph(TWO, grouping=sl.Periods(0.5), **PAIRS),
+        partial(sl.fit_grouped, width=0.5, frailty="points", points=2),
+    ),
     "intervals": (mph(grouping=sl.Visits(0.5)), sl.fit_ph),
-}  # fmt: skip
+}
 for kind in ("conditional", "both", "elapsed", "residual"):
     MIRRORS[f"stock, {kind}"] = (stock(None), partial(sl.fit_ph, likelihood=kind))
     MIRRORS[f"stock, {kind}, gamma"] = (
@@ -80,7 +89,7 @@ for kind in ("conditional", "both", "elapsed", "residual"):
         partial(sl.fit_mph, likelihood=kind),
     )
 
-# About 90 coefficients are checked twice each, and 3.7 standard errors keeps the chance of any false alarm near 4%.
+# About 90 coefficients are checked twice each. At 3.7 standard errors, any false alarm has a chance of 4%.
 Z = 3.7
 
 
@@ -106,9 +115,7 @@ def test_one_sample_is_near_the_truth(name):
 def test_bias_and_coverage(name):
     error, se = errors_in_se(name, 500)
     bias, coverage = error.mean(axis=0) / error.std(axis=0), (abs(error) < 1.96 * se).mean(axis=0)
-    print(
-        f"{name}: bias in standard deviations {bias.round(2)}, coverage {coverage.round(3)}, {len(error)} fits"
-    )
+    print(f"{name}: bias / sd {bias.round(2)}, coverage {coverage.round(3)}, {len(error)} fits")
     # A bias of a tenth of a standard deviation moves coverage by a tenth of a point.
     assert (abs(bias) < 0.1 + Z / np.sqrt(len(error))).all()
     assert (abs(coverage - 0.95) < Z * np.sqrt(0.95 * 0.05 / len(error))).all()
