@@ -6,7 +6,7 @@ lecturer's seed, the experiment and the student's name alone, so a late enrolmen
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -54,7 +54,7 @@ class Assignment:
         One that rests at an end of its slider switches off a complication for which the estimators may not
         allow. It stays there, unless it decides something that students are asked for.
         """
-        moving = self._moves_truth() or self._moves_sample
+        moving = self._moves_truth() or {name for name, _, changes in self._variations if changes}
         deciding = self._moves_truth(parameters(self.experiment))
         return [
             name
@@ -67,7 +67,9 @@ class Assignment:
     @cached_property
     def disclosed(self) -> list[str]:
         """The settings that leave the sample alone, such as a bandwidth. Students need them."""
-        return [name for name in self.experiment.settings if name not in (*self._moves_sample, *self.secret)]
+        idle = [name for name, _, changes in self._variations if not changes and name not in self.secret]
+        tried = [name for values in extremes(self.experiment) for name in values]
+        return [name for name in self.experiment.settings if idle.count(name) == tried.count(name)]
 
     def exercise(self, student: str) -> Exercise:
         """This student's data, and what the experiment's estimators make of them."""
@@ -94,29 +96,38 @@ class Assignment:
         return self.experiment.cell(**{name: values[0] for name, values in self.given.items()})
 
     @cached_property
-    def _moves_sample(self) -> set[str]:
-        def frame(values: Values) -> pd.DataFrame:
-            return as_frame(self.experiment.at(**values).study(common_random_numbers=True).sample())
+    def _variations(self) -> list[tuple[str, Any, bool]]:
+        """Each setting with each of its choices or ends, and whether that changes the sample.
 
-        base = frame(self._base)
-        return self._settings_that(lambda values: not frame(values).equals(base))
+        Left out are those that the design refuses, or that give other columns and so another task.
+        """
+
+        def frame(values: Values) -> pd.DataFrame:
+            experiment = self.experiment.at(**{**self._base, **values})
+            return observed(experiment.study(common_random_numbers=True).sample())
+
+        base, variations = frame({}), []
+        for values in extremes(self.experiment):
+            with suppress(InputError):
+                if set(other := frame(values)) == set(base):
+                    variations += [(name, value, not other.equals(base)) for name, value in values.items()]
+        return variations
 
     def _moves_truth(self, among: Sequence[str] | None = None) -> set[str]:
         base = truth_at(self.experiment, self._base)
         kept = {name: value for name, value in base.items() if among is None or name in among}
-        return self._settings_that(lambda values: _differ(kept, truth_at(self.experiment, values)))
-
-    def _settings_that(self, changes: Callable[[Values], bool]) -> set[str]:
-        """The settings for which `changes(cell)` is true at some end of their range."""
-        found: set[str] = set()
-        for values in extremes(self.experiment):
-            with suppress(InputError):
-                if not found >= values.keys() and changes({**self._base, **values}):
-                    found |= values.keys()
-        return found
+        return {
+            name
+            for name, value, _ in self._variations
+            if _differ(kept, truth_at(self.experiment, {**self._base, name: value}))
+        }
 
     def _draw_settings(self, rng: np.random.Generator) -> dict[str, Any]:
-        drawn = {name: _draw(self.experiment.settings[name], rng) for name in self.secret}
+        drawn = {}
+        for name in self.secret:
+            setting = self.experiment.settings[name]
+            choices = [value for each, value, _ in self._variations if each == name]
+            drawn[name] = _pick(choices, rng) if setting.choices else _near_default(setting, rng)
         return drawn | {name: _pick(values, rng) for name, values in self.given.items()}
 
 
@@ -132,9 +143,7 @@ def observed(sample: Any) -> pd.DataFrame:
     return frame.drop(columns=[name for name in [*hidden, *unseen] if name not in needed], errors="ignore")
 
 
-def _draw(setting: Setting, rng: np.random.Generator) -> Any:
-    if setting.choices:
-        return _pick(setting.choices, rng)
+def _near_default(setting: Setting, rng: np.random.Generator) -> float:
     low, high = setting.low or 0.0, setting.high or 0.0
     reach = SPREAD * (high - low)
     return float(f"{rng.uniform(max(low, setting.default - reach), min(high, setting.default + reach)):.4g}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from simlab.classroom import scripts, sentences
@@ -40,8 +41,9 @@ class Slide:
         """The figure as "svg", "png" or "pdf"."""
         if self.figure is None:
             return b""
-        with DRAWING, styled(), io.BytesIO() as file:
-            self.figure.savefig(file, format=format, dpi=200)
+        # With no date and no random names in it, the same figure is the same SVG.
+        with DRAWING, styled(), rc_context({"svg.hashsalt": "simlab"}), io.BytesIO() as file:
+            self.figure.savefig(file, format=format, metadata={"Date": None} if format == "svg" else None)
             return file.getvalue()
 
 

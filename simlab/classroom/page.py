@@ -30,9 +30,9 @@ def open_demonstration(menu):
         rehearse(experiment)
     screen = Screen(Demonstration(experiment))
     starting_values, move_to = mo.state({})
-    is_revealed, set_revealed = mo.state(False)
+    reveal = mo.ui.button(lambda _: True, False, "success", label="Reveal")
     part("heading", experiment)
-    return experiment, is_revealed, move_to, screen, set_revealed, starting_values
+    return experiment, move_to, reveal, screen, starting_values
 
 
 @app.cell
@@ -53,15 +53,9 @@ def buttons(experiment, move_to, screen):
 
 
 @app.cell
-def reveal_button(set_revealed):
-    reveal = mo.ui.button(label="Reveal", kind="success", on_change=lambda _: set_revealed(True))
-    return (reveal,)
-
-
-@app.cell
-def predict_or_explore(experiment, is_revealed, reveal):
+def predict_or_explore(experiment, reveal):
     options = controls.options(experiment)
-    if is_revealed():
+    if reveal.value:
         mo.output.replace(part("options", experiment, controls=options))
     else:
         mo.output.replace(part("prediction", experiment, reveal=reveal))
@@ -69,13 +63,13 @@ def predict_or_explore(experiment, is_revealed, reveal):
 
 
 @app.cell
-def slide(is_revealed, options, refit, screen, seed, settings):
+def slide(options, refit, reveal, screen, seed, settings):
     _ = refit  # named, so that pressing it draws the slide again
-    screen.show(settings.value, options.value, is_revealed(), seed.value)
+    screen.show(settings.value, options.value, reveal.value, seed.value)
     return
 
 
 @app.cell
-def lesson(experiment, is_revealed):
-    part("lesson", experiment) if is_revealed() else None
+def lesson(experiment, reveal):
+    part("lesson", experiment) if reveal.value else None
     return

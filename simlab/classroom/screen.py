@@ -70,7 +70,11 @@ class Screen:
         ]
 
     def _csv(self) -> bytes:
-        return as_frame(self.scene.sample).to_csv(index=False).encode() if self.scene else b""
+        return (
+            as_frame(self.scene.sample).to_csv(index=False).encode()
+            if self.scene and self.slide.figure
+            else b""
+        )
 
     def _go_on(self, slides: Iterator[Slide]) -> None:
         for slide in slides:

@@ -73,6 +73,13 @@ def test_a_slider_keeps_the_axes_until_they_are_refitted(attenuation, stage):
     assert axes_of(last_slide(demonstration, stage, far))[0][0] != before[0][0]
 
 
+def test_the_same_scene_gives_the_same_picture(attenuation):
+    """Otherwise the browser tests would see the figure change whatever happened."""
+    demonstration = Demonstration(attenuation)
+    first, again, moved = (last_slide(demonstration, ONE_SAMPLE, {"beta": b}).file("svg") for b in (1, 1, 2))
+    assert first == again != moved
+
+
 def test_estimates_beyond_the_axis_are_counted(attenuation):
     demonstration = Demonstration(attenuation)
     last_slide(demonstration, 30)

@@ -25,6 +25,15 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = "gpu quic background-networking component-update sync"
 PATIENCE = 60_000  # milliseconds; for a loaded machine, since speed is the benchmark's business
 
+# The command, with a line in its log for any connection or look-up that it starts.
+WATCHED = """
+import sys
+from simlab.cli.main import main
+outward = ("socket.connect", "socket.getaddrinfo", "urllib.Request")
+sys.addaudithook(lambda event, details: event in outward and print(event, details, file=sys.stderr))
+main()
+"""
+
 pytestmark = [
     pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH: install it to test the classroom's page"),
     pytest.mark.xdist_group("classroom"),
@@ -34,9 +43,10 @@ pytestmark = [
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classroom")
-    command = [sys.executable, "-m", "simlab", "classroom", "--headless", "--port", "0"]
+    command = [sys.executable, "-c", WATCHED, "classroom", "--headless", "--port", "0"]
     with (
         open(folder / "log", "w") as log,
+        open(folder / "log") as reader,
         subprocess.Popen(
             [*command, *names(), own_file(folder)], stdout=subprocess.PIPE, stderr=log, text=True, cwd=folder
         ) as server,
@@ -44,7 +54,7 @@ def served(tmp_path_factory):
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())
             assert address, (folder / "log").read_text()
-            yield SimpleNamespace(address=address[0], log=folder / "log")
+            yield SimpleNamespace(address=address[0], log=reader)
         finally:
             server.kill()
 
@@ -72,11 +82,10 @@ def visit(served):
 def page(visit, served):
     """After every test: no outside request, and no error in the browser or the server."""
     page, trouble = visit
-    logged = len(served.log.read_text())
     yield page
     seen, trouble[:] = list(trouble), []
     assert not seen
-    assert not served.log.read_text()[logged:]
+    assert not [line for line in served.log if "compiling" not in line]  # the lines that are new
 
 
 def open_demonstration(page, name, question):
@@ -102,6 +111,12 @@ def reveal(page):
     changes_figure(page, page.get_by_role("button", name="Reveal").click)
 
 
+def slider_of_the_data(experiment):
+    """The label of the first slider that changes the picture of one sample."""
+    sliders = {name: each for name, each in experiment.settings.items() if not each.choices}
+    return next(each.label for name, each in sliders.items() if name != "points")  # those are only fitted
+
+
 def saved(page, label):
     with page.expect_download() as download:
         page.locator("aside .buttons").get_by_text(label, exact=True).click()
@@ -117,7 +132,7 @@ def test_every_demonstration_reveals_and_follows_a_slider(page, name):
     expect(page.locator(".lesson h2")).to_have_text(experiment.title)
     assert page.locator(".heading math").count() >= bool(experiment.model)
 
-    slider = page.get_by_role("slider").last
+    slider = page.get_by_role("group", name=slider_of_the_data(experiment), exact=True).get_by_role("slider")
     at_top = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemax")
     changes_figure(page, lambda: slider.press("ArrowLeft" if at_top else "ArrowRight"))
     for part in ("aside .settings", "aside .buttons", ".slide img", ".sentence"):
