@@ -244,6 +244,13 @@ class Spells:
         return np.ones(len(self.time)) if self.weights is None else self.weights
 
     @property
+    def count(self) -> float:
+        """The weighted number of spells, however many episodes each has."""
+        if self.id is None:
+            return len(self.time) if self.weights is None else float(self.weights.sum())
+        return float(self.frequency[np.unique(self.id, return_index=True)[1]].sum())
+
+    @property
     def exits(self) -> float:
         """The weighted number of exits."""
         return float(np.count_nonzero(self.event) if self.weights is None else self.weights @ self.event)

@@ -24,7 +24,6 @@ from simlab.estimate.newton import Optimum, maximize
 from simlab.estimate.partial_likelihood import TIES, Derivatives, PartialLikelihood
 from simlab.estimate.sandwich import sandwich
 from simlab.estimate.scaling import check_collinearity
-from simlab.estimate.units import count_spells
 
 
 def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, **roles: Any) -> Fit:
@@ -40,7 +39,7 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     (array([1.6769]), -3.359)
     """
     spells = spells.using(**roles)
-    n = count_spells(spells)
+    n = spells.count
     spells = cox_spells(spells, "fit_cox")
     cox = solve_cox(spells, ties)
     likelihood, optimum, notes = cox.likelihood, cox.optimum, spells.notes + cox.notes

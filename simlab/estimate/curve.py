@@ -86,7 +86,7 @@ class Curve(Printable):
 
     def __str__(self) -> str:
         table = self.to_frame().to_string(index=False, max_rows=30, min_rows=20, float_format=brief)
-        counts = f"{self.method}: n = {count_spells(self.spells):,.10g}, exits = {self.spells.exits:,.10g}"
+        counts = f"{self.method}: n = {self.spells.count:,.10g}, exits = {self.spells.exits:,.10g}"
         return "\n".join([counts, *([table] if len(self.times) else []), *self.notes])
 
     def _within(self, function: Callable[[np.ndarray], np.ndarray], times: ArrayLike) -> Any:
@@ -257,12 +257,6 @@ def number_at_risk(spells: Spells, times: ArrayLike) -> Any:
 def brief(number: float) -> str:
     """A number for a table: whole numbers in full, others to five digits."""
     return f"{number:.0f}" if abs(number) < 1e15 and number % 1 == 0 else f"{number:.5g}"
-
-
-def count_spells(spells: Spells) -> float:
-    """The weighted number of spells; the episodes of one `id` count once."""
-    rows = slice(None) if spells.id is None else np.unique(spells.id, return_index=True)[1]
-    return float(spells.frequency[rows].sum())
 
 
 def critical_value(spells: Spells, level: float) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from simlab.data.spells import Spells
 from simlab.errors import InputError
-from simlab.estimate.curve import Curves, all_notes, brief, count_spells, first_entry
+from simlab.estimate.curve import Curves, all_notes, brief, first_entry
 from simlab.estimate.fit import Printable, Test
 from simlab.estimate.grouping import group_by
 from simlab.estimate.incidence import cumulative_incidence
@@ -110,7 +110,7 @@ def _summary(curve: SurvivalCurve) -> pd.DataFrame:
     spells, quartiles = curve.spells, curve.quantiles()
     exposure = spells.frequency @ (spells.time - (0 if spells.entry is None else spells.entry))
     row = {
-        "spells": count_spells(spells),
+        "spells": spells.count,
         "exits": spells.exits,
         "time_at_risk": exposure,
         "rate": spells.exits / exposure,

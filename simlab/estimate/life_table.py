@@ -25,7 +25,6 @@ from simlab.errors import InputError, check_choice, check_positive
 from simlab.estimate.curve import (
     Curves,
     brief,
-    count_spells,
     critical_value,
     first_entry,
     for_each_group,
@@ -187,7 +186,7 @@ class LifeTable(Printable):
         )
 
     def __str__(self) -> str:
-        counts = f"n = {count_spells(self.spells):,.10g}, exits = {self.spells.exits:,.10g}"
+        counts = f"n = {self.spells.count:,.10g}, exits = {self.spells.exits:,.10g}"
         table = self.to_frame().to_string(index=False, max_rows=100, float_format=brief)
         return "\n".join([f"Life table ({self.method}): {counts}", table, *self.notes])
 
