@@ -17,7 +17,11 @@ LISTED = sl.MPH(sl.Exponential(0.5), frailty=TYPES.marginal(0))
 PANELS = {  # by channel: the title, and the two axes
     "notice": ("Notice of a programme", "Fall in the log hazard after notice", "Estimate of δ"),
     "covariate": ("Moving house for a job", "Share who move before the exit", "Effect of a move"),
-    "waiting list": ("A lottery as instrument", "Fall in the log hazard while waiting", "Effect on exits"),
+    "waiting list": (
+        "A lottery as instrument",
+        "Fall in the log hazard while waiting",
+        "Extra share leaving",
+    ),
 }
 
 
@@ -112,7 +116,7 @@ def through(name: str) -> Any:
 
 
 experiment = sl.Experiment(
-    title="Reacting before treatment starts spoils timing of events, and lotteries too",
+    title="Anticipation spoils timing of events, and a waiting list as an instrument",
     question="What do we estimate when people see the treatment, or the exit, coming?",
     model=r"h_{\text{exit}} = 0.5\, V e^{x} \times \begin{cases} 1 & \text{before notice} \\"
     r" e^{-a} & \text{until the start} \\ e^{\delta} & \text{afterwards} \end{cases}",
@@ -125,7 +129,7 @@ experiment = sl.Experiment(
         "n": sl.Setting("Sample size", 1000, low=300, high=5000, step=100),
     },
     grid={"channel": list(PANELS), "reaction": [0, 0.4, 0.8]},
-    reps=200,
+    reps=300,
     quick_reps=3,
     quick_settings={"reaction": [0, 0.8], "n": 500},
     presets={

@@ -56,7 +56,8 @@ def figure(fig: Figure, run: sl.Run) -> None:
     (spells, means), (coverage, ranges) = fig.subplots(2, 2)
     draw_sample(spells, run.sample(selection=0), run.cell(selection=0))
     run.plot_estimates(means, "selection", at={"law": "two types"})
-    means.set(title="Estimates of the effect", ymargin=0.3)  # room for the legend
+    low, high = means.get_ylim()
+    means.set(title="Estimates of the effect", ylim=(low, high + 0.4 * (high - low)))  # room for the legend
     run.plot_measure(coverage, "coverage", "selection", at={"law": "two types"}, legend=False)
     coverage.set_title("Coverage of 95% intervals")
     for ax in (means, coverage):
@@ -133,9 +134,9 @@ experiment = sl.Experiment(
             mean_coverage, above=0.91, below=0.99, name="mean coverage"
         ),
         sl.claim("It beats Cox even if V is log-normal", TIMING, where={"law": "lognormal"}).beats(COX),
-        sl.claim(
-            "But there its intervals cover too rarely", TIMING, where={"law": "lognormal"}
-        ).undercovers(),
+        sl.claim("But there its standard errors are too small", TIMING, where={"law": "lognormal"}).below(
+            "relative_se_error", 0
+        ),
     ],
     lesson=r"""
         To be treated at $S$ one must still be in the spell at $S$. Comparing the *ever treated* with the rest

@@ -34,6 +34,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     for ax, (setting, title) in zip(fig.subplots(1, 3, sharey=True), PANELS.items(), strict=True):
         others = {name: 0 for name in PANELS if name != setting}
         run.plot_estimates(ax, setting, at=others, legend=setting == "closing")
+        ax.axhline(run.cell()["beta"], **sl.style.TRUTH)  # again, on top of the limits that equal it
         ax.set_title(title)
         ax.label_outer()
 
@@ -77,7 +78,7 @@ experiment = sl.Experiment(
             sl.limit(design, shared) if correlation else design.truth
         ),
         "Stratified Cox": lambda design, closing, response: (
-            sl.limit(design, stratified, points=2**17) if closing or response else design.truth
+            sl.limit(design, stratified, points=2**16) if closing or response else design.truth
         ),
     },
     figure=figure,

@@ -122,9 +122,7 @@ experiment = sl.Experiment(
     labels={
         name: f"Log hazard ratio from {EDGES[k]:g} to {EDGES[k + 1]:g}" for k, name in enumerate(PERIODS)
     },
-    limits={
-        "Cox, by period": lambda design: {name: pair[0] for name, pair in sl.limit(design, by_period).items()}
-    },
+    limits={"Cox, by period": lambda design: float(sl.limit(design, by_period)["period 4"][0])},
     figure=figure,
     view=view,
     claims=[
