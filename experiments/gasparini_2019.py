@@ -37,7 +37,7 @@ BIAS_OF_THETA = {  # gamma frailty; exponential, Weibull and Cox fits: Tables 19
     "Weibull": [(0.3699, 0.0036), (0.0133, 0.0032), (0.0007, 0.0034)],
     "Gompertz": [(-0.3115, 0.0018), (-0.1313, 0.0023), (0.0009, 0.0027)],
 }
-ESTIMATORS = {
+ESTIMATORS: dict[str, Any] = {
     "Exponential": partial(sl.fit_mph, baseline="exponential", frailty="gamma"),
     "Weibull": partial(sl.fit_mph, baseline="weibull", frailty="gamma"),
     "Cox": lambda spells, cell: sl.fit_cox(spells, frailty="gamma") if cell["frailty"] == "gamma" else None,

@@ -95,7 +95,7 @@ experiment = sl.Experiment(
         "points": sl.Setting("Mass points fitted", 6, low=2, high=11, step=1),
     },
     grid=[PAPER],
-    reps=40,
+    reps=100,
     quick_reps=5,
     quick_settings={"n": 1000, "points": 6},
     presets={"No effect": {"effect": 0}, "No selection": {"correlation": 0}, "As published": PAPER},
@@ -110,10 +110,8 @@ experiment = sl.Experiment(
     claims=[
         sl.claim("The published estimates are a plausible draw").plausible(PUBLISHED),
         sl.claim("With one point the programme seems to delay jobs", "One point", EFFECT).below("mean", 0.0),
-        sl.claim("Its standard error is much too small", "One point", EFFECT).below(
-            "relative_se_error", -0.25
-        ),
-        sl.claim("Mass points recover the effect", "Mass points", EFFECT).unbiased(within=0.08),
+        sl.claim("Its standard error is too small", "One point", EFFECT).below("relative_se_error", -0.1),
+        sl.claim("Mass points come close to the effect", "Mass points", EFFECT).unbiased(within=0.08),
         sl.claim("They recover the other coefficients", "Mass points", list(SLOPES)).unbiased(within=0.04),
     ],
     lesson=r"""
@@ -125,16 +123,18 @@ experiment = sl.Experiment(
         A fit with **one point** ignores them, and finds that a helpful programme does harm. The able do enter
         sooner, which flatters it. But time in the programme comes late in the spell, when the able have
         found jobs, and a constant baseline blames the programme for the fall in the hazard. With **eleven
-        points** for $(u_1, u_2)$ the effect is recovered.
+        points** for $(u_1, u_2)$ the effect is recovered, with a slight overshoot.
 
         The vignette fits one sample, so each estimate is placed among the replicated ones. An eleven-point
-        fit is slow, and this page runs only 40 replications: enough to place a sample, but the ends of the
+        fit is slow, and this page runs only 100 replications: enough to place a sample, but the ends of the
         central 95% are rough. Ask for more with `--reps`. The vignette's search ended at eleven points, and
         here that number is fixed.
 
-        **The traps.** The one-point fit reports a standard error of 0.025, about half its true spread, so
-        judge the published $-0.080$ by the replications and not by that error. And the vignette is an
-        illustration, not the Monte Carlo study of Gaure, Røed and Zhang, so one draw is all it offers.
+        **The traps.** The vignette's one-point fit reports a standard error of 0.025, about half its true
+        spread, so judge its $-0.080$ by the replications and not by that error. simlab's error, from the
+        Hessian, is larger and still too small. The outer product of the scores gives about the vignette's:
+        the two formulas need agree only in a right model. And the vignette is an illustration, not the Monte
+        Carlo study of Gaure, Røed and Zhang, so one draw is all it offers.
         """,
     exercises=[
         "Run with `--set correlation=0`. Entry is now unrelated to ability. Why does the bias grow?",

@@ -112,7 +112,7 @@ def tends_to(text: str, estimators: str | list[str], parameter: str, value: floa
 
 
 experiment = sl.Experiment(
-    title="Heckman and Singer's sample is a plausible draw, and one limit is corrected",
+    title="Heckman and Singer's sample is a plausible draw; stock fits reach their limits",
     question="Does simlab reproduce Heckman and Singer's mass-point fit and stock-sample limits?",
     model=r"H(t \mid x, V) = V t^{\alpha} e^{x\beta} \qquad \alpha = \beta = 1 \qquad "
     r"V \sim \text{Gamma}(1/2, 1)",
@@ -197,7 +197,8 @@ experiment = sl.Experiment(
         Here $\varphi = \lambda = 2$.
 
         **The trap.** For an exponential fit to those total lengths, the copy of the chapter reads $2\lambda$.
-        Their mean is $2 / \lambda$, so the rate tends to $\lambda / 2$. The table shows both.
+        Their mean is $2 / \lambda$, so the rate tends to $\lambda / 2$. The slip may be the copy's. The
+        table shows both.
         """,
     exercises=[
         "Run with `--set points=4,6,10`. For which numbers would the published α be implausible?",

@@ -9,7 +9,7 @@ from scipy import stats
 
 import simlab as sl
 
-ESTIMATORS = {
+ESTIMATORS: dict[str, Any] = {
     "Exponential": partial(sl.fit_ph, baseline="exponential"),
     "Weibull": partial(sl.fit_ph, baseline="weibull"),
     "Cox": sl.fit_cox,

@@ -120,7 +120,7 @@ def _draw_pairs(ax: Axes, rows: pd.DataFrame) -> None:
     margin = ax.get_yaxis_transform()
     for line, text in [(-0.6, "Gap"), *zip(rows["line"], rows["gap"].map("{:z.1f}".format), strict=True)]:
         ax.text(1.02, line, text.replace("-", "−"), transform=margin, va="center", size="small", color="0.3")
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 3, 5, 10]))
     ax.tick_params(axis="y", length=0)
 
 

@@ -15,7 +15,7 @@ def test_the_page_is_a_whole_lesson(name):
     experiment = sl.load_experiment(name)
     fields = ("model", "prediction", "lesson", "exercises", "claims", "figure")
     assert [field for field in fields if not getattr(experiment, field)] == []
-    assert experiment.reps >= (40 if name == "gaure-2019" else 200)  # whose every fit takes seconds
+    assert experiment.reps >= (100 if name == "gaure-2019" else 200)  # its fits are the slowest
     for cell in [*experiment.cells, *(experiment.cell(**preset) for preset in experiment.presets.values())]:
         assert all(experiment.settings[key].offers(value) for key, value in cell.items()), cell
 
