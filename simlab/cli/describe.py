@@ -10,6 +10,7 @@ import click
 
 import simlab as sl
 from simlab.cli.data_options import Data, echo_json, given, spell_options
+from simlab.cli.model_options import numbers
 from simlab.errors import InputError
 
 TITLES = {
@@ -22,23 +23,14 @@ TITLES = {
 PICTURES = (".png", ".pdf", ".svg")
 
 
-def _numbers(ctx: Any, option: Any, text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(each) for each in text.split(",")]
-    except ValueError:
-        raise click.BadParameter(
-            f"give numbers with commas between them, such as 6,12, not {text!r}."
-        ) from None
-
-
-def _weightings(ctx: Any, option: Any, texts: tuple[str, ...]) -> tuple[Any, ...]:
-    return tuple(tuple(_numbers(ctx, option, text) or ()) if "," in text else text for text in texts)
+def _weighting(text: str) -> str | tuple[float, ...]:
+    return tuple(numbers(text)) if "," in text else text
 
 
 @click.command()
 @spell_options
 @click.option("--by", metavar="COLUMN", help="Describe each group of this column, and test their difference.")
-@click.option("--at", metavar="T1,T2", callback=_numbers, help="List the curves at these times.")
+@click.option("--at", metavar="T1,T2", type=numbers, help="List the curves at these times.")
 @click.option(
     "--list", "every", is_flag=True, help="List the curves at every exit time, with the raw hazard."
 )
@@ -46,9 +38,7 @@ def _weightings(ctx: Any, option: Any, texts: tuple[str, ...]) -> tuple[Any, ...
     "--life-table", "method", type=click.Choice(["actuarial", "discrete"]), help="Add a life table."
 )
 @click.option("--width", type=float, help="The width of the life table's intervals.")
-@click.option(
-    "--edges", metavar="T0,T1,T2", callback=_numbers, help="The edges of the life table's intervals."
-)
+@click.option("--edges", metavar="T0,T1,T2", type=numbers, help="The edges of the life table's intervals.")
 @click.option(
     "--bandwidth", type=float, help="Half the smoothed hazard's window.  [default: cross-validated]"
 )
@@ -58,7 +48,7 @@ def _weightings(ctx: Any, option: Any, texts: tuple[str, ...]) -> tuple[Any, ...
     metavar="NAME",
     multiple=True,
     default=("logrank", "gehan"),
-    callback=_weightings,
+    type=_weighting,
     help="logrank, gehan, tarone-ware, peto, peto-prentice or RHO,GAMMA. May be repeated.",
 )
 @click.option(

@@ -13,7 +13,9 @@ def numbers(text: str) -> list[float]:
     try:
         return [float(each) for each in text.split(",")]
     except ValueError:
-        raise ValueError(f"{text!r} is not a list of numbers such as 6,12,24.") from None
+        raise ValueError(
+            f"{text!r} is not a list of numbers with commas between them, such as 6,12."
+        ) from None
 
 
 def number_or_word(text: str) -> float | str:

@@ -20,13 +20,12 @@ FILE_ROW = "row of the file"  # the name of an index that holds row numbers as a
 class FrameColumns(dict[Any, Any]):
     """A data frame's columns as arrays, with its row labels and its `attrs`."""
 
-    def __init__(self, arrays: Any, index: Any, attrs: Any, shield: Any = None) -> None:
+    def __init__(self, arrays: Any, index: Any, attrs: Any) -> None:
         super().__init__(arrays)
         self.index, self.attrs = index, attrs
-        self.shield = shield  # while this shallow copy lives, pandas 3 copies the arrays before any write
 
     def copy(self) -> "FrameColumns":
-        return FrameColumns(self, self.index, self.attrs, self.shield)
+        return FrameColumns(self, self.index, self.attrs)
 
 
 def as_arrays(columns: Columns) -> Columns:
@@ -36,12 +35,8 @@ def as_arrays(columns: Columns) -> Columns:
     names = columns.columns.tolist()
     if len(set(names)) < len(names):  # as different spellings of one name, they are refused only if used
         names = [name if names.count(name) == 1 else f"{name}{' ' * j} " for j, name in enumerate(names)]
-    # pandas' own iterator over arrays is ten times as fast as making a Series of each, but is not public.
-    quick = getattr(columns, "_iter_column_arrays", None)
-    arrays = quick() if quick else (values.values for _, values in columns.items())
-    copies_on_write = not sys.modules["pandas"].__version__.startswith("2.")
-    shield = columns.copy(deep=False) if copies_on_write else None
-    return FrameColumns(zip(names, arrays, strict=True), columns.index, dict(columns.attrs), shield)
+    arrays = (values.values for _, values in columns.items())
+    return FrameColumns(zip(names, arrays, strict=True), columns.index, dict(columns.attrs))
 
 
 def is_frame(columns: Columns) -> bool:
@@ -126,8 +121,6 @@ def column(columns: Columns, name: Any) -> np.ndarray:
 
 def snapshot(columns: Columns, copies: Mapping[str, np.ndarray]) -> Columns:
     """Arrays that are safe from their owner's later changes. `copies` are float columns copied already."""
-    if getattr(columns, "shield", None) is not None:
-        return columns
     kept = {}
     for name, values in columns.items():
         if type(values) is not np.ndarray:

@@ -42,6 +42,8 @@ class Coding:
         if not is_frame(columns):
             if not self.names:
                 return np.empty((1, 0))
+            if not hasattr(columns, "keys"):
+                raise InputError(f"Give covariates as a frame, or by name as in {{{self.columns[0]!r}: 1}}.")
             columns = _broadcast({name: columns[find(columns, name)] for name in self.columns})
         if self.spec is None:
             return stack(columns, self.names, count_rows(columns))

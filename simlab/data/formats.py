@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,8 +18,6 @@ from simlab.errors import InputError, check_choice
 
 # Other code pages cannot be told from cp1252 by the few words in a table of numbers, so they are stated.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-OLDER_PANDAS = pd.__version__.startswith(("2.", "3.0."))  # which rounds the last digit unless told not to
-EVERY_DIGIT = {"float_precision": "round_trip"} if OLDER_PANDAS else {}
 SEPARATORS = [",", ";", "\t", "|"]
 
 
@@ -94,7 +93,9 @@ def _parse(data: bytes, rules: TextRules, layout: dict[str, Any]) -> pd.DataFram
     }
     options |= {"keep_default_na": False, "na_values": [""] if rules.as_text else MISSING}
     kind = object if rules.as_text else None
-    cells = pd.read_csv(io.BytesIO(data), dtype=kind, **EVERY_DIGIT, **options)
+    with warnings.catch_warnings():  # pandas 3.1 keeps every digit unasked, and says so
+        warnings.filterwarnings("ignore", "The 'float_precision' argument")
+        cells = pd.read_csv(io.BytesIO(data), dtype=kind, float_precision="round_trip", **options)
     if doubtful := [j for j, values in cells.items() if needs_its_text(values, rules)]:
         cells[doubtful] = pd.read_csv(io.BytesIO(data), dtype=dict.fromkeys(doubtful, object), **options)[
             doubtful

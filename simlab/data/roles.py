@@ -123,12 +123,13 @@ def present_causes(cause: np.ndarray, labels: tuple[str, ...]) -> tuple[np.ndarr
 @lru_cache(maxsize=256)
 def check_roles(roles: tuple[str, ...]) -> None:
     """Refuse a set of roles that does not describe spells."""
+    for role in roles:
+        check_choice("role", role, ROLES)
     if tuple(role for role in ("time", "lower", "upper", "start", "end") if role in roles) not in DURATIONS:
         raise InputError("Give the duration in one way: time=, or lower= and upper=, or start= and end=.")
     if "event" in roles and "censored" in roles:
         raise InputError("Give event= or censored=, not both.")
     for option in roles:
-        check_choice("role", option, ROLES)
         needs = NEEDS.get(option)
         if needs and set(roles).isdisjoint(needs):
             raise InputError(f"{option}= applies only together with {'= or '.join(needs)}=.")

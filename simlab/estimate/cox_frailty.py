@@ -105,8 +105,6 @@ def _units(spells: Spells, has_covariates: bool) -> tuple[np.ndarray, np.ndarray
     copies = np.ones(count)
     if spells.cluster is None:
         copies[units] = spells.frequency
-        if (copies[units] != spells.frequency).any():
-            raise InputError("Cox with frailty needs one weight for all the episodes of a spell.")
     return units, copies
 
 

@@ -22,9 +22,7 @@ def true_parameters(
     {'x': -0.5, 'intercept': -0.0, 'sigma': 0.5}
     """
     zeros = dict.fromkeys(covariates, 0.0)
-    if isinstance(
-        model, LogitHazard
-    ):  # a fit may tie periods together, so their constants have no fixed names
+    if isinstance(model, LogitHazard):  # a fit may tie periods together, so only β has fixed names
         return zeros | dict(model.beta) if scale == "log odds" else {}
     if isinstance(model, AFT):
         if scale == "log time":

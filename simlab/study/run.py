@@ -24,7 +24,7 @@ Progress = Callable[[int, int], None]
 TRIAL_SAMPLES = 10
 
 
-class Run:
+class Gathering:
     """Gathers the blocks of a run, and keeps the store, if there is one, up to date with them."""
 
     def __init__(

@@ -19,7 +19,7 @@ from simlab.study.frames import check_layout
 from simlab.study.replicate import Recipe, own_copy
 from simlab.study.results import Results, listed
 from simlab.study.rows import rows_of
-from simlab.study.run import Progress, Run, progress_report
+from simlab.study.run import Gathering, Progress, progress_report
 from simlab.study.schedule import Agenda, Finished, run_here, run_on, run_where_faster
 from simlab.study.store import Store
 from simlab.study.workers import Pool, cluster_at, pack
@@ -143,6 +143,11 @@ class Study:
         """The design of the one cell that has these settings."""
         return self._design(self._cell(settings))
 
+    def truth_for(self, /, **settings: Any) -> dict[str, float]:
+        """The true parameters in the one cell that has these settings."""
+        cell = self._cell(settings)
+        return {**getattr(self._design(cell), "truth", {}), **(cell.evaluate(self.truth) or {})}
+
     def sample(self, replication: int = 0, seed: int = 1, **settings: Any) -> Any:
         """The very sample of one replication, in the one cell that has these settings."""
         _check_whole("replication", replication, 0)
@@ -162,10 +167,10 @@ class Study:
                 tracebacks[name] = traceback.format_exc()
         return Replay(sample, fits, tracebacks)
 
-    def _start(self, seed: int, store: Store | None, **options: Any) -> Run:
+    def _start(self, seed: int, store: Store | None, **options: Any) -> Gathering:
         recipes = [self._recipe(cell, seed) for cell in self.cells]
         options["common_random_numbers"] = self.common_random_numbers
-        return Run(self.cells, recipes, tuple(self.estimators), int(seed), store, options)
+        return Gathering(self.cells, recipes, tuple(self.estimators), int(seed), store, options)
 
     def _check_replications(self, reps: int, certain: int) -> None:
         _check_whole("reps", reps, 1)

@@ -38,9 +38,8 @@ def stock_density(
     spells, window, t = inflow(design, x), window_of(design), checked_times(t)
     mean, survival = mean_duration(spells, window=window), population_survival(spells, t)
     if of == "total":
-        hazard = Cohort(spells).hazard(
-            np.where(t > 0, t, 1.0)
-        )  # it may be infinite at 0, where the density is 0
+        # The hazard may be infinite at 0, where the density is 0.
+        hazard = Cohort(spells).hazard(np.where(t > 0, t, 1.0))
         return np.minimum(t, window) * hazard * survival / mean
     if of == "elapsed":
         return np.where(t <= window, survival, 0.0) / mean
