@@ -88,7 +88,7 @@ experiment = sl.Experiment(
         *({"points": points} for points in ("1", "2", "3", "5")),
         *({"censored": c} for c in (0, 0.3, 0.6)),
     ],
-    reps=200,
+    reps=350,
     quick_reps=2,
     quick_settings={"n": 400},
     presets={
@@ -134,7 +134,7 @@ experiment = sl.Experiment(
         cannot take that shape, so the baseline and $\beta$ bend to make up for it. The size of the bias, and
         even its sign, depend on how much of the duration distribution is seen. Without censoring the fit must
         explain the slowest type's long tail, which it does with a falling hazard and a small $\beta$. With
-        heavy censoring it sees only the fast type leave, and overshoots.
+        heavy censoring it sees mostly the fast type leave, and overshoots.
 
         **Mass points** assume no shape, but need a number. With too few, part of the heterogeneity is ignored
         and $\beta$ shrinks, as in `beta-attenuation`. With too many it swells. The reason is that

@@ -96,7 +96,7 @@ experiment = sl.Experiment(
         "n": sl.Setting("Sample size", 1000, low=300, high=5000, step=100),
     },
     grid={"dependence": [-1, -0.5, 0, 0.5, 1]},
-    reps=300,
+    reps=450,
     quick_reps=8,
     quick_settings={"dependence": [-1, 0, 1], "n": 500},
     presets={
