@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import pairwise
 
 
 class InputError(ValueError):
@@ -33,3 +34,15 @@ def check_positive(**values: float) -> None:
     for name, value in values.items():
         if not 0 < value < float("inf"):
             raise InputError(f"{name} must be a finite number above zero, not {value}.")
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that is not a share."""
+    if not 0 < level < 1:
+        raise InputError(f"The confidence level must lie between 0 and 1, such as 0.95, not {level}.")
+
+
+def check_rising(name: str, times: list[float]) -> None:
+    """Refuse times that do not mark off successive intervals from zero."""
+    if not all(low < high for low, high in pairwise([0.0, *times, float("inf")])):
+        raise InputError(f"{name} must be finite, above zero and rising, not {times}.")

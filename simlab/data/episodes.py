@@ -14,7 +14,7 @@ from simlab.capacity import check_capacity
 from simlab.data.columns import select_rows
 from simlab.data.covariates import Coding, check_names, check_size
 from simlab.data.spells import Spells
-from simlab.errors import InputError, unknown
+from simlab.errors import InputError, check_rising, unknown
 
 
 def split_spells(spells: Spells, cuts: Sequence[float], *, name: str = "period") -> Spells:
@@ -48,16 +48,16 @@ def effects_by_period(
     >>> effects_by_period(spells, [5]).names
     ('x[t<=5]', 'x[t>5]')
     """
-    edges, spells = _checked(cuts), with_treatment(spells)
+    times, spells = _checked(cuts), with_treatment(spells)
     varying = spells.names if covariates is None else _chosen(spells.names, covariates)
     if not varying:
         raise InputError("These spells have no covariate whose effect could differ by period.")
-    episodes, period = _split_at_cuts(spells, edges)
-    check_size(len(episodes), len(spells.names) + len(varying) * len(edges))
+    episodes, period = _split_at_cuts(spells, times)
+    check_size(len(episodes), len(spells.names) + len(varying) * len(times))
     columns: dict[str, np.ndarray] = {}
     for name, values in zip(episodes.names, episodes.x.T, strict=True):
         if name in varying:
-            columns |= {f"{name}[{when}]": values * (period == k) for k, when in enumerate(_periods(edges))}
+            columns |= {f"{name}[{when}]": values * (period == k) for k, when in enumerate(_periods(times))}
         else:
             columns[name] = values
     names = tuple(columns)
@@ -121,16 +121,13 @@ def _entry(spells: Spells) -> np.ndarray:
 
 def _checked(cuts: Sequence[float]) -> np.ndarray:
     try:
-        edges = np.array(cuts, dtype=float, ndmin=1)
+        times = np.array(cuts, dtype=float, ndmin=1)
     except (TypeError, ValueError):
-        edges = np.empty(0)
-    if (
-        edges.ndim > 1
-        or not len(edges)
-        or not (np.isfinite(edges).all() and (np.diff(edges, prepend=0) > 0).all())
-    ):
-        raise InputError(f"Cut points must be finite numbers above zero, in increasing order, not {cuts}.")
-    return edges
+        times = np.empty(0)
+    if times.ndim > 1 or not len(times):
+        raise InputError(f"Cut points are one or more numbers, such as [12, 24], not {cuts}.")
+    check_rising("Cut points", times.tolist())
+    return times
 
 
 def _chosen(names: tuple[str, ...], wanted: Sequence[str]) -> tuple[str, ...]:

@@ -263,6 +263,16 @@ class Spells:
         return f"Spells({len(self)} rows, {self.exits:.10g} exits{covariates})"
 
 
+def with_roles(spells: Spells, roles: Mapping[str, Any]) -> Spells:
+    """The spells that an estimator was given, with the roles among its keywords."""
+    if not isinstance(spells, Spells):
+        raise InputError(
+            f"This takes Spells, and was given {type(spells).__name__}. Make them from a frame with "
+            "Spells.from_frame(frame, formula, time=..., event=...), or draw them with design.simulate(rng)."
+        )
+    return spells.using(**roles) if roles else spells
+
+
 def _listed(names: Any) -> Any:
     """A list of the user's is copied, as their columns are."""
     return tuple(names) if hasattr(names, "__iter__") and not isinstance(names, str | dict) else names

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.location_scale import EXTREME_VALUE, LOGISTIC, NORMAL, Ranges, fit_location_scale
 from simlab.estimate.sandwich import robust_note
 from simlab.estimate.signature import signature
-from simlab.estimate.units import count_spells
 from simlab.models.aft import AFT
 
 LAWS = {
@@ -37,9 +36,9 @@ def fit_aft(spells: Spells, distribution: str = "lognormal", **roles: Any) -> Fi
     array([2., 1.])
     """
     check_choice("distribution", distribution, LAWS)
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     _check(spells)
-    n = count_spells(spells)
+    n = spells.count
     if spells.upper is not None:  # a row known only to end after 0 says nothing, and has no finite bound
         spells = spells.take(np.flatnonzero((spells.time > 0) | spells.event))
     label, law = LAWS[distribution]

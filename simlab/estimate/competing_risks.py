@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from simlab.data.episodes import with_treatment
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.fit import Fit
 from simlab.estimate.several_hazards import by_hazard, fit_several, select, with_formulas
@@ -36,7 +36,7 @@ def fit_competing_risks(
     `fit_mph`. With `frailty=None` the result is the cause-specific PH fits, side by side.
     """
     formula = roles.pop("formula", ...)
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.refuse("fit_competing_risks", "strata")
     spells.require_durations("fit_competing_risks")
     spells.require_exits("fit_competing_risks")

@@ -21,7 +21,7 @@ from simlab.estimate.fit import Fit, Test
 from simlab.estimate.gram import gram
 from simlab.estimate.hypotheses import likelihood_ratio
 from simlab.estimate.linear import Estimates, regression_data, reported
-from simlab.estimate.newton import ROUNDING, Optimum, maximize
+from simlab.estimate.newton import ROUNDING, Derivatives, Optimum, maximize, unbounded
 from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import check_collinearity, standardize
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
@@ -111,14 +111,14 @@ class Counts:
         """μ for coefficients on `z`."""
         return np.exp(gamma @ self.z + self.offset)
 
-    def poisson(self, gamma: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def poisson(self, gamma: np.ndarray) -> Derivatives:
         """Σ y log μ - μ, with its score and Hessian."""
         index = gamma @ self.z + self.offset
         observed, expected = self.weights * self.y, self.weights * np.exp(index)
         value = observed @ index - expected.sum()
         return value, self.z @ (observed - expected), -gram(self.z, expected, self.z, True)
 
-    def negative_binomial(self, parameters: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def negative_binomial(self, parameters: np.ndarray) -> Derivatives:
         """Σ y log μ + log E[V^y exp(-V μ)], in the coefficients and log θ."""
         index, theta = parameters[:-1] @ self.z + self.offset, float(np.exp(parameters[-1]))
         mu, w = np.exp(index), self.weights
@@ -173,7 +173,7 @@ def _negative_binomial(counts: Counts, poisson: Optimum, errors: str) -> Result:
     y, mu, weights = counts.y, counts.mean(poisson.theta), counts.weights
     # What matters is θμ, the excess variance over the mean, so large counts can tell a smaller θ from 0.
     size = max(1.0, float(np.average(y, weights=weights)))
-    bounds = np.array([[-np.inf], [np.inf]]).repeat(len(counts.z) + 1, axis=1)
+    bounds = unbounded(len(counts.z) + 1)
     bounds[0, -1] = np.log(LEAST_VARIANCE / size)
     # The search starts inside even if the slope at θ = 0 is negative: there may be a higher maximum there.
     moments = weights @ ((y - mu) ** 2 - y) / (weights @ mu**2)

@@ -14,15 +14,15 @@ import numpy as np
 
 from simlab.compiled import kernel
 from simlab.data.episodes import with_treatment
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.cox_details import CoxDetails
 from simlab.estimate.cox_frailty import add_gamma_frailty
 from simlab.estimate.cox_model import CoxModel
 from simlab.estimate.fit import Fit
-from simlab.estimate.newton import Optimum, maximize
-from simlab.estimate.partial_likelihood import TIES, Derivatives, PartialLikelihood
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.newton import Derivatives, Optimum, maximize
+from simlab.estimate.partial_likelihood import TIES, PartialLikelihood
+from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import check_collinearity
 
 
@@ -38,7 +38,7 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     >>> fit.estimates.round(4), round(fit.loglik, 4)
     (array([1.6769]), -3.359)
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     n = spells.count
     spells = cox_spells(spells, "fit_cox")
     cox = solve_cox(spells, ties)
@@ -47,9 +47,7 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     robust = cluster is not None and frailty is None and optimum.converged
     if cluster is not None and robust and cox.names:
         covariance = sandwich(covariance, likelihood.score_residuals(), cluster[likelihood.sets.row])
-        clusters = cluster.max() + 1
-        caution = " With so few clusters they tend to be too small." if clusters < 30 else ""
-        notes += (f"Standard errors are robust to dependence within {clusters:,} clusters.{caution}",)
+        notes += robust_note(cluster)
     beta, covariance = _in_own_units(optimum.theta, covariance, likelihood.unit)
     fit = Fit(
         f"Cox proportional hazards, {ties.capitalize()} ties",

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from simlab.data.spells import Spells
 from simlab.estimate.fit import Test
-from simlab.estimate.partial_likelihood import Derivatives
+from simlab.estimate.newton import Derivatives
 from simlab.estimate.signature import signature
 
 

@@ -24,8 +24,8 @@ from simlab.estimate.cox_model import CoxModel
 from simlab.estimate.fit import Fit
 from simlab.estimate.gram import group_sums
 from simlab.estimate.hypotheses import likelihood_ratio
-from simlab.estimate.newton import maximize
-from simlab.estimate.partial_likelihood import Derivatives, PartialLikelihood
+from simlab.estimate.newton import Derivatives, maximize, unbounded
+from simlab.estimate.partial_likelihood import PartialLikelihood
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
 from simlab.models.frailty import GammaFrailty
 
@@ -49,7 +49,7 @@ def add_gamma_frailty(plain: Fit, spells: Spells, likelihood: PartialLikelihood)
         return without
 
     profile = _Profile(likelihood, units, copies)
-    bounds = np.array([[-np.inf], [np.inf]]).repeat(len(names), axis=1)
+    bounds = unbounded(len(names))
     bounds[0, -1] = np.log1p(LEAST_VARIANCE)
     optimum = maximize(profile, np.append(plain.estimates / unit, np.log1p(0.5)), bounds)
     on_boundary = optimum.converged and (optimum.theta[-1] <= bounds[0, -1] or optimum.loglik <= plain.loglik)

@@ -16,7 +16,7 @@ from scipy.special import ndtri, stdtrit
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.data.values import spelling
-from simlab.errors import InputError
+from simlab.errors import check_level
 from simlab.estimate.fit import Printable
 from simlab.estimate.grouping import group_by
 
@@ -261,8 +261,7 @@ def brief(number: float) -> str:
 
 def critical_value(spells: Spells, level: float) -> float:
     """The normal quantile for two-sided limits, or Student's where the errors rest on G clusters."""
-    if not 0 < level < 1:
-        raise InputError(f"The confidence level must lie between 0 and 1, such as 0.95, not {level}.")
+    check_level(level)
     if spells.cluster is None:
         return float(ndtri((1 + level) / 2))
     return float(stdtrit(len(np.unique(spells.cluster)) - 1, (1 + level) / 2))

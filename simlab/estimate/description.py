@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.curve import Curves, all_notes, brief, first_entry
 from simlab.estimate.fit import Printable, Test
@@ -41,7 +41,7 @@ def describe(
        exits      rate  median
     0    3.0  0.333333     2.0
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_exits("describe")
     if spells.strata is not None and by in (None, spells.roles["strata"]):
         by, spells = spells.roles["strata"], replace(spells, strata=None)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from simlab.errors import InputError
+from simlab.errors import check_level
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,8 +71,7 @@ class Fit(Printable):
 
         A frailty's spread can be zero, so its interval starts at 0 wherever the plain one would reach it.
         """
-        if not 0 < level < 1:
-            raise InputError(f"The confidence level must lie between 0 and 1, such as 0.95, not {level}.")
+        check_level(level)
         half = ndtri((1 + level) / 2) * self.standard_errors
         lower, upper = self.estimates - half, self.estimates + half
         for j in map(self.names.index, self.positive):

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.capacity import check_capacity
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.baseline_choice import BASELINES, no_exit_in
 from simlab.estimate.fit import Fit
@@ -51,7 +51,7 @@ def fit_grouped(
     >>> fit_grouped(spells).model.survival([1, 2]).round(4)  # Kaplan-Meier
     array([0.75 , 0.375])
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     check_choice("link", link, ("cloglog", "logit"))
     check_choice("baseline", baseline, ("free", *BASELINES))
     check_frailty(frailty, points)

@@ -29,7 +29,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.cox import CoxSolution, cox_spells, solve_cox
 from simlab.estimate.cox_draws import CoxDraws
@@ -64,7 +64,7 @@ def hausman_test(
     >>> hausman_test(spells).p_value < 0.01
     True
     """
-    spells = _stratified(cox_spells(spells.using(**roles), "hausman_test"))
+    spells = _stratified(cox_spells(with_roles(spells, roles), "hausman_test"))
     if draws is not None and not (isinstance(draws, Integral) and draws >= 0):
         raise InputError(f"draws must be a whole number such as {DRAWS}, or 0 for none, not {draws!r}.")
     contrast = _contrast(spells, ties)

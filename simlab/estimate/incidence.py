@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.capacity import check_capacity
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curve_errors import by_line, running_variance
@@ -39,7 +39,7 @@ def cumulative_incidence(spells: Spells, *, by: str | None = None, **roles: Any)
     >>> cumulative_incidence(spells)["1"].incidence([1, 3, 4])
     array([0.25, 0.25, 0.75])
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("cumulative_incidence")
     if not spells.causes:
         raise InputError(

@@ -18,8 +18,9 @@ import numpy as np
 from simlab.estimate.families import Family
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard, exit_weights
-from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook
+from simlab.estimate.likelihood import Likelihood, Outlook
 from simlab.estimate.mixing import Continuous, Mixing, Points, bounded_exp, normalise
+from simlab.estimate.newton import Derivatives
 from simlab.estimate.units import Units
 from simlab.models.expectations import NEGLIGIBLE
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curve_errors import by_line, running_variance
@@ -35,7 +35,7 @@ def kaplan_meier(spells: Spells, *, by: str | None = None, **roles: Any) -> Surv
     >>> kaplan_meier(spells).survival([0.5, 1, 3, 9])
     array([1.   , 0.75 , 0.375,   nan])
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("kaplan_meier")
     return for_each_group(spells, by, _kaplan_meier)
 

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.capacity import check_capacity
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice, check_positive
 from simlab.estimate.curve import (
     Curves,
@@ -56,7 +56,7 @@ def life_table(
     array([0.75 , 0.375])
     """
     check_choice("life-table method", method, ("actuarial", "discrete"))
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("life_table")
     spells.refuse("life_table", "cluster")
     if width is not None and edges is not None:

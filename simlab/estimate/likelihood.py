@@ -20,8 +20,7 @@ import numpy as np
 from simlab.estimate.gram import add_gram
 from simlab.estimate.hazard import Hazard
 from simlab.estimate.mixing import Mixing, Moments, NoMixing, Points, bounded_exp
-
-Derivatives = tuple[float, np.ndarray, np.ndarray]
+from simlab.estimate.newton import Derivatives
 
 
 class Outlook(NamedTuple):

@@ -23,7 +23,7 @@ from scipy.special import log_expit, log_ndtr
 from simlab.compiled import kernel
 from simlab.estimate.gram import gram
 from simlab.estimate.linear import Estimates, least_squares, reported
-from simlab.estimate.newton import maximize
+from simlab.estimate.newton import Derivatives, maximize
 from simlab.estimate.sandwich import sandwich
 from simlab.estimate.scaling import standardize
 from simlab.models.standard import Standard, extreme_value, logistic, normal
@@ -87,7 +87,7 @@ def fit_location_scale(
 
 
 @dataclass(frozen=True)
-class Points:
+class Instants:
     """Terms exits · log hazard(w) - exposure · H(w). An entry has a negative exposure."""
 
     law: Law
@@ -95,7 +95,7 @@ class Points:
     exits: np.ndarray
     exposure: np.ndarray
 
-    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def __call__(self, theta: np.ndarray) -> Derivatives:
         value, first, second = _terms(self.exits, self.exposure, *self.law.at(theta.dot(self.a)))
         return value, self.a.dot(first), gram(self.a, second, self.a, True)
 
@@ -116,7 +116,7 @@ def _terms(
     slope: np.ndarray,
     curvature: np.ndarray,
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """The sum of the terms of `Points`, and each one's first and second derivative in w."""
+    """The sum of the terms of `Instants`, and each one's first and second derivative in w."""
     total, first, second = 0.0, np.empty(len(exits)), np.empty(len(exits))
     for i in range(len(exits)):
         total += exits[i] * log_hazard[i] - exposure[i] * cumulative_hazard[i]
@@ -135,7 +135,7 @@ class Intervals:
     open_below: np.ndarray  # left-censored: the column in `lower` is only a placeholder
     weights: np.ndarray
 
-    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def __call__(self, theta: np.ndarray) -> Derivatives:
         log_p, scores, bend_lower, bend_upper = self._parts(theta)
         parts = (self.upper, bend_upper), (self.lower, -bend_lower), (scores, -1.0)
         hessian = np.sum([gram(a, self.weights * factor, a, True) for a, factor in parts], axis=0)
@@ -176,7 +176,7 @@ def _density_over(log_p: np.ndarray, at: Standard) -> tuple[np.ndarray, np.ndarr
 class Likelihood:
     """The sum of all terms, as an objective in θ."""
 
-    parts: list[Points | Intervals]
+    parts: list[Instants | Intervals]
     rows: np.ndarray  # the row that each term comes from, part after part
     exact: float  # the weighted count of exact rows
     constant: float
@@ -206,7 +206,7 @@ class Likelihood:
         a = columns(y, rows)
         if np.count_nonzero(mirrored):
             a *= np.where(mirrored[rows], -1.0, 1.0)
-        parts: list[Points | Intervals] = [Points(law, a, exits[rows], weights[rows])]
+        parts: list[Instants | Intervals] = [Instants(law, a, exits[rows], weights[rows])]
         if len(wide := (~is_point).nonzero()[0]):
             parts.append(
                 Intervals(law, columns(y, wide), columns(upper, wide), open_below[wide], weights[wide])
@@ -214,11 +214,11 @@ class Likelihood:
             rows = np.append(rows, wide)
         if entry is not None:
             late = np.flatnonzero(entry > -np.inf)
-            parts.append(Points(law, columns(entry, late), np.zeros(len(late)), -weights[late]))
+            parts.append(Instants(law, columns(entry, late), np.zeros(len(late)), -weights[late]))
             rows = np.append(rows, late)
         return cls(parts, rows, count, constant)
 
-    def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def __call__(self, theta: np.ndarray) -> Derivatives:
         value, score, hessian = self.parts[0](theta)
         for part in self.parts[1:]:
             more = part(theta)

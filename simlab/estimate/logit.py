@@ -12,11 +12,10 @@ from scipy.linalg import block_diag
 from simlab.capacity import check_capacity
 from simlab.estimate.fit import Fit
 from simlab.estimate.gram import gram, group_sums
-from simlab.estimate.newton import maximize
+from simlab.estimate.newton import Derivatives, maximize
 from simlab.estimate.periods import Grouped
 from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import check_collinearity, standardize
-from simlab.estimate.units import count_spells
 from simlab.models.logit_hazard import LogitHazard
 from simlab.models.standard import logistic
 
@@ -33,7 +32,7 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     scaled, weights, count = standardize(rows.x), rows.frequency[row], len(rows.names)
     z = scaled.z.take(row, axis=1)
 
-    def objective(theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    def objective(theta: np.ndarray) -> Derivatives:
         index = theta[:count] @ z[1:] + theta[count:][piece]
         at = logistic(index)
         residuals, variances = weights * (exit - at.hazard), -weights * at.curvature
@@ -71,7 +70,7 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
         estimates=estimates,
         covariance=jacobian @ covariance @ jacobian.T,
         loglik=float(best.loglik),
-        n=count_spells(rows),
+        n=rows.count,
         reason=best.reason([*rows.names, *["the baseline"] * len(free)]),
         scale="log odds",
         covariates=rows.names,

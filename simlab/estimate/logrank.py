@@ -26,7 +26,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from simlab.capacity import check_capacity
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.curve_errors import by_line
 from simlab.estimate.fit import Test
@@ -55,7 +55,7 @@ def logrank_test(
     Log-rank test by arm: statistic = 2.8824, df = 1, p = 0.08956
     """
     name = weighting_name(weighting)
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("logrank_test")
     groups = groups_to_compare(spells, by)
     spells = groups.spells

@@ -24,7 +24,7 @@ from simlab.capacity import LIMITS, check_capacity
 from simlab.errors import InputError, check_choice
 from simlab.estimate.likelihood import Likelihood, Outlook
 from simlab.estimate.mixing import Points
-from simlab.estimate.newton import Optimum, maximize
+from simlab.estimate.newton import Optimum, maximize, unbounded
 
 CRITERIA = {"aic": "AIC", "bic": "BIC", "hq": "Hannan-Quinn", "likelihood": "the likelihood"}
 TRIES = 4  # starting places for each new point
@@ -130,9 +130,7 @@ class Search:
 
     def _bounds(self, theta: np.ndarray) -> np.ndarray:
         """Masses count only relative to each other, so the largest is held."""
-        bounds = np.hstack(
-            [self.bounds, np.full((2, len(theta) - self.likelihood.size), [[-np.inf], [np.inf]])]
-        )
+        bounds = np.hstack([self.bounds, unbounded(len(theta) - self.likelihood.size)])
         log_masses = self._lines(theta)[-1]
         bounds[:, np.argmax(log_masses) - len(log_masses)] = log_masses.max()
         return bounds
@@ -159,9 +157,8 @@ class Search:
             self._with_points(theta, np.column_stack([log_v, place]), np.append(masses * (1 - mass), mass))
             for place, mass in _promising_places(outlook, log_v)
         ]
-        if (
-            len(starts) < TRIES
-        ):  # the derivative holds the baseline still, so it can miss a point that should split
+        # The derivative holds the baseline still, so it can miss a point that should split.
+        if len(starts) < TRIES:
             m = np.argmax(masses)
             log_v, masses = np.column_stack([log_v, log_v[:, m] + 1]), np.append(masses, masses[m] / 2)
             log_v[:, m] -= 1

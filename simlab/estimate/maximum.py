@@ -13,7 +13,7 @@ from simlab.estimate.hypotheses import likelihood_ratio
 from simlab.estimate.likelihood import Likelihood
 from simlab.estimate.mass_points import Search, check_points
 from simlab.estimate.mixing import GAMMA, LOGNORMAL, Continuous, Mixing, NoMixing
-from simlab.estimate.newton import NO_BOUNDS, Optimum, maximize
+from simlab.estimate.newton import NO_BOUNDS, Derivatives, Optimum, maximize, unbounded
 from simlab.estimate.scaling import check_collinearity
 from simlab.models.expectations import LEAST_VARIANCE
 
@@ -58,21 +58,17 @@ def find_maximum(
             check_collinearity(hazard.z, hazard.covariates)
     if frailty is None or not plain.converged:
         return Maximum(NO_MIXING, plain, {})
-    bounds = bounds if bounds.size else _unbounded(likelihood.size)
+    bounds = bounds if bounds.size else unbounded(likelihood.size)
     if frailty == "points":
         return _with_points(Search(likelihood, plain, bounds, units), "aic" if points is None else points)
     return _with_variance(likelihood, GAMMA if frailty == "gamma" else LOGNORMAL, plain, bounds)
-
-
-def _unbounded(size: int) -> np.ndarray:
-    return np.array([[-np.inf] * size, [np.inf] * size])
 
 
 def _baseline_bounds(likelihood: Likelihood, frailty: str | None) -> np.ndarray:
     bounds = NO_BOUNDS
     for hazard, part in zip(likelihood.hazards, likelihood.parts, strict=True):
         if isinstance(hazard.family, HumpFamily):
-            bounds = bounds if bounds.size else _unbounded(likelihood.size)
+            bounds = bounds if bounds.size else unbounded(likelihood.size)
             if level_is_fixed(hazard, frailty):
                 bounds[:, part.start] = 0.0
             else:
@@ -110,7 +106,7 @@ def _with_variance(likelihood: Likelihood, mixing: Continuous, plain: Optimum, b
     )
 
 
-def _boundary_error(derivatives: tuple[float, np.ndarray, np.ndarray], best: Optimum) -> float:
+def _boundary_error(derivatives: Derivatives, best: Optimum) -> float:
     """A standard error for a variance of 0, such that 1.96 of it is the likelihood-ratio upper limit.
 
     The profile log-likelihood falls by about slope · θ + information · θ² / 2, which is set to 1.96² / 2.

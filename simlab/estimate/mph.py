@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.data.episodes import with_treatment
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.baseline_choice import BASELINES, choose_family
 from simlab.estimate.fit import Fit
@@ -25,7 +25,7 @@ from simlab.estimate.likelihood import Likelihood
 from simlab.estimate.maximum import FRAILTIES, NO_MIXING, check_frailty, find_maximum
 from simlab.estimate.reporting import as_fit
 from simlab.estimate.stock_likelihood import StockLikelihood
-from simlab.estimate.units import count_spells, form_units
+from simlab.estimate.units import form_units
 from simlab.models.mph import MPH
 
 STOCK_LIKELIHOODS = {
@@ -54,6 +54,8 @@ def fit_ph(
     >>> print(fit_ph(spells, "exponential").params["baseline.rate"].round(6))  # exits per time at risk
     0.2
     """
+    if "frailty" in roles:
+        raise InputError("fit_ph has no frailty. Use fit_mph, which takes the same options and frailty=.")
     return fit_mph(spells, baseline, None, cuts=cuts, likelihood=likelihood, **roles)
 
 
@@ -72,7 +74,7 @@ def fit_mph(
     `frailty` is "gamma", "lognormal" or "points". `points` is their number, or the criterion that chooses
     it: "aic" (the default), "bic", "hq" or "likelihood". The other options are those of `fit_ph`.
     """
-    spells, estimator = spells.using(**roles), "fit_mph" if frailty else "fit_ph"
+    spells, estimator = with_roles(spells, roles), "fit_mph" if frailty else "fit_ph"
     check_frailty(frailty, points)
     spells.refuse(estimator, "strata")
     spells.require_exits(estimator)
@@ -190,7 +192,7 @@ def _fit_stock(
     elif spells.entry is not None and kind == "residual":
         spells = replace(spells, time=spells.time - spells.entry, entry=None)
     family = choose_family(baseline, cuts, spells, exit_weights(spells, None))
-    n, reason = count_spells(spells), "The integrals over the duration could not be made accurate."
+    n, reason = spells.count, "The integrals over the duration could not be made accurate."
     finer = StockLikelihood(spells, family, kind, window, 1)
     for fineness in (2, 4, 8):  # a fit stands once twice the nodes leave its likelihood unchanged
         likelihood, finer = finer, StockLikelihood(spells, family, kind, window, fineness)

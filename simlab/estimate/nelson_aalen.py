@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import digamma, polygamma
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curve_errors import by_line, running_variance
@@ -36,7 +36,7 @@ def nelson_aalen(
     array([0.  , 0.25, 0.75])
     """
     check_choice("rule for ties", ties, ("together", "split"))
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("nelson_aalen")
     if ties == "split" and (spells.frequency % 1).any():
         raise InputError("Tied exits can be split only under whole weights. Use ties='together'.")
@@ -49,7 +49,7 @@ def raw_hazard(spells: Spells, *, by: str | None = None, **roles: Any) -> RawHaz
     >>> raw_hazard(Spells.from_frame({"t": [1, 1, 2, 3]}, time="t")).hazard([1, 1.5, 2])
     array([0.5, 0. , 0.5])
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("raw_hazard")
     spells.refuse("raw_hazard", "cluster")
     return for_each_group(spells, by, _raw_hazard)

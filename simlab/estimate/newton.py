@@ -14,7 +14,8 @@ import numpy as np
 
 from simlab.compiled import kernel
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
+Derivatives = tuple[float, np.ndarray, np.ndarray]
+Objective = Callable[[np.ndarray], Derivatives]
 """Parameters to log-likelihood, score and Hessian. An impossible point has a value of -inf or NaN."""
 
 SETTLED = 2e-7  # a step this small leaves the standard errors right to six digits
@@ -87,6 +88,11 @@ def maximize(
             else:
                 radius = size / 4
     return Optimum(theta, loglik, covariance, False, (), iteration)
+
+
+def unbounded(size: int) -> np.ndarray:
+    """Bounds that hold none of `size` parameters, for a caller to tighten."""
+    return np.array([[-inf] * size, [inf] * size])
 
 
 def _adrift(step: np.ndarray, size: float, covariance: np.ndarray, hessian: np.ndarray) -> tuple[int, ...]:

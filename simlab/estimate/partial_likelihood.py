@@ -10,9 +10,9 @@ from simlab.data.spells import Spells
 from simlab.estimate.cox_sums import average, breslow, derivatives, expose
 from simlab.estimate.efron import efron_means, efron_terms
 from simlab.estimate.gram import gram
+from simlab.estimate.newton import Derivatives
 from simlab.estimate.risk_sets import risk_sets
 
-Derivatives = tuple[float, np.ndarray, np.ndarray]
 TIES = ("efron", "breslow")
 _NO_INDEX, _NO_OFFSET = np.empty(0, dtype=np.int64), np.empty(0)
 

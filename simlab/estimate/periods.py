@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from simlab.capacity import check_capacity
 from simlab.data.episodes import with_treatment
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_positive
 from simlab.models.baselines import checked_cuts
 
@@ -63,7 +63,7 @@ def person_periods(
     """
     import pandas as pd
 
-    grouped = group(spells.using(**roles), width, edges)
+    grouped = group(with_roles(spells, roles), width, edges)
     rows, (row, period, exit) = grouped.rows, grouped.expand()
     assert rows.id is not None
     times = {"period": period, "start": grouped.edges[period - 1], "stop": grouped.edges[period]}
@@ -127,7 +127,7 @@ def _edges(
         if width is not None:
             raise InputError("Give the periods' width or their edges, not both.")
         given = np.asarray(edges, dtype=float).ravel()
-        return np.append(0.0, checked_cuts(given[(given != 0) & (given != np.inf)]))
+        return np.append(0.0, checked_cuts(given[(given != 0) & (given != np.inf)], "edges"))
     if width is None and lower is not None:
         return np.unique(np.concatenate([[0.0], lower, time]))
     if width is None and (time % 1).any():

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.cox import cox_spells, solve_cox
 from simlab.estimate.fit import Test
@@ -39,7 +39,7 @@ def proportional_hazards_test(
     True
     """
     check_choice("transform", transform, TRANSFORMS)
-    spells = cox_spells(spells.using(**roles), "proportional_hazards_test")
+    spells = cox_spells(with_roles(spells, roles), "proportional_hazards_test")
     if approximate:
         spells.refuse("The approximate test of proportional hazards", "cluster")
     cox = solve_cox(spells, ties)

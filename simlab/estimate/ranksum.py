@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.fit import Test
 from simlab.estimate.grouping import groups_to_compare
@@ -31,7 +31,7 @@ def ranksum_test(spells: Spells, *, by: str | None = None, **roles: Any) -> Test
     >>> ranksum_test(spells, by="arm").details["rank_sum"]
     {'a': 3.0, 'b': 7.0}
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("ranksum_test")
     spells.refuse("ranksum_test", "strata", "cluster")
     name, spells, codes, labels = groups_to_compare(spells, by)

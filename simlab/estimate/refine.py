@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.mph import fit_mph
@@ -30,7 +30,7 @@ def refine_piecewise(
 
     Every piece keeps `least_exits` exits. The cuts are in ``details["cuts"]``.
     """
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     check_choice("criterion", criterion, ("aic", "bic"))
     spells.require_durations("refine_piecewise")
     spells.require_exits("refine_piecewise")

@@ -20,7 +20,6 @@ from simlab.estimate.maximum import Maximum, level_is_fixed
 from simlab.estimate.mixing import GAMMA, Continuous, Points
 from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.signature import signature
-from simlab.estimate.units import count_spells
 from simlab.models.frailty import Frailty, GammaFrailty, LogNormalFrailty, MassPoints
 from simlab.models.mph import MPH
 
@@ -95,7 +94,7 @@ def as_fit(
         estimates=np.array(table.values),
         covariance=covariance,
         loglik=float(optimum.loglik),
-        n=count_spells(spells),
+        n=spells.count,
         exits=spells.exits,
         reason=reason,
         covariates=tuple(table.covariates),

@@ -9,6 +9,9 @@ form. Stata multiplies it by G / (G - 1) for G clusters.
 import numpy as np
 
 from simlab.errors import InputError
+from simlab.estimate.gram import group_sums
+
+FEW_CLUSTERS = 30
 
 
 def sandwich(
@@ -30,8 +33,7 @@ def sandwich(
     clusters = int(cluster.max()) + 1
     if clusters < 2:  # scores sum to zero at the maximum, so the errors would all be zero
         raise InputError("Cluster-robust errors need two clusters or more. Pass cluster=None for plain ones.")
-    totals = np.array([np.bincount(cluster, row, clusters) for row in weighted]).reshape(-1, clusters)
-    influence = bread @ totals
+    influence = bread @ group_sums(np.ascontiguousarray(weighted), cluster, clusters)
     return influence @ influence.T
 
 
@@ -40,5 +42,5 @@ def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
     if cluster is None:
         return ()
     clusters = cluster.max() + 1
-    caution = " With so few they tend to be too small." if clusters < 20 else ""
+    caution = " With so few they tend to be too small." if clusters < FEW_CLUSTERS else ""
     return (f"Standard errors are robust to dependence within {clusters:,} clusters.{caution}",)

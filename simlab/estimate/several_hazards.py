@@ -43,9 +43,8 @@ def with_formulas(
         for each in formulas.values()
         if each
     ]
-    joint = replace(next(iter(coded.values()))).using(
-        formula=" + ".join(terms)
-    )  # codes new data for them all
+    # One formula of all the terms codes new data for every hazard.
+    joint = replace(next(iter(coded.values()))).using(formula=" + ".join(terms))
     columns = dict(zip(joint.names, joint.x.T, strict=True)) | columns
     combined = with_covariates(joint, **{name: x for name, x in columns.items() if name not in joint.names})
     return combined, {key: each.names for key, each in coded.items()}

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.compiled import kernel
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import check_positive
 from simlab.estimate.curve import Curve, Curves, first_entry, for_each_group
 from simlab.estimate.curve_errors import by_line, clustered_variance
@@ -47,7 +47,7 @@ def smoothed_hazard(
     """
     if bandwidth is not None:
         check_positive(bandwidth=bandwidth)
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.require_durations("smoothed_hazard")
 
     def estimate(group: Spells) -> SmoothedHazard:

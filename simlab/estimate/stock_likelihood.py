@@ -22,8 +22,9 @@ from simlab.data.spells import Spells
 from simlab.estimate.families import Family, PiecewiseFamily
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazard import Hazard
-from simlab.estimate.likelihood import Derivatives, Likelihood, Outlook
+from simlab.estimate.likelihood import Likelihood, Outlook
 from simlab.estimate.mixing import Mixing, Moments, Points, bounded_exp
+from simlab.estimate.newton import Derivatives
 from simlab.estimate.scaling import Scaled, standardize
 
 FARTHEST = 200.0  # in log time beyond the data: a gamma frailty's tail falls only as a power of t
@@ -61,9 +62,8 @@ class StockLikelihood(Likelihood):
         rows = np.concatenate([group.rows for group in groups])[self.term]
         nodes = spells.take(rows, time=times, event=event, entry=None, weights=None)
         weights = self.term_weights[self.term]
-        z, to_original = standardize(
-            spells.x
-        )  # over spells, so that parameters mean the same at any fineness
+        # Standardised over spells, so that the parameters mean the same at any fineness.
+        z, to_original = standardize(spells.x)
         scaled = Scaled(z.take(rows, axis=1), to_original)
         super().__init__([Hazard("", nodes, family, event * weights, len(nodes), scaled)], weights)
         self.typical = family.prepare(np.exp(np.log(spells.time).mean(keepdims=True)))

@@ -17,13 +17,13 @@ from numpy.typing import ArrayLike
 
 from simlab.data.covariates import Formula
 from simlab.data.episodes import split_at, with_covariates, with_treatment
-from simlab.data.spells import Spells
+from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.several_hazards import by_hazard, fit_several, select, with_formulas
 from simlab.models.baselines import checked_cuts
 from simlab.models.mph import MPH
-from simlab.models.treatment import Effect, TimingOfEvents
+from simlab.models.treatment import CLOCKS, Effect, TimingOfEvents
 
 
 def fit_timing_of_events(
@@ -45,7 +45,7 @@ def fit_timing_of_events(
     `exit.treated:since_2` is the extra effect in the second piece.
     """
     formula = roles.pop("formula", ...)
-    spells = spells.using(**roles)
+    spells = with_roles(spells, roles)
     spells.refuse("fit_timing_of_events", "strata")
     spells.require_durations("fit_timing_of_events")
     spells.require_exits("fit_timing_of_events")
@@ -55,7 +55,7 @@ def fit_timing_of_events(
         )
     clocks = {clock: checked_cuts(pieces) for clock, pieces in (effect_by or {}).items()}
     for clock in clocks:
-        check_choice("clock for the effect", clock, ("elapsed", "start", "since"))
+        check_choice("clock for the effect", clock, CLOCKS)
     formulas = by_hazard(spells.formula if formula is ... else formula, ("exit", "treatment"), spells.formula)
     spells, names = with_formulas(spells, formulas | {"effect": effect})
 

@@ -49,13 +49,6 @@ def form_units(spells: Spells, frailty: bool, *, explicit: bool = False) -> Unit
     return _divided(units, late, shared=spells.cluster is not None) if len(late) else units
 
 
-def count_spells(spells: Spells) -> float:
-    """The weighted number of spells, however many episodes each has."""
-    if spells.id is None:
-        return len(spells) if spells.weights is None else float(spells.weights.sum())
-    return float(spells.frequency[np.unique(spells.id, return_index=True)[1]].sum())
-
-
 def _late_entries(spells: Spells) -> np.ndarray:
     """The rows that open a spell after time 0."""
     if spells.entry is None:

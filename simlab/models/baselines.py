@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel, log_ndtr, ndtri_exp
 
-from simlab.errors import InputError, check_positive
+from simlab.errors import InputError, check_positive, check_rising
 from simlab.models.standard import normal
 
 
@@ -232,9 +232,8 @@ class Piecewise:
         return starts, rates, np.append(0.0, np.cumsum(rates[:-1] * np.diff(starts)))
 
 
-def checked_cuts(cuts: ArrayLike) -> np.ndarray:
+def checked_cuts(cuts: ArrayLike, name: str = "cuts") -> np.ndarray:
     """Inner cut points as an array, if they are finite, above zero and rising."""
     points = _floats(cuts).ravel()
-    if not (np.isfinite(points).all() and (np.diff(points, prepend=0) > 0).all()):
-        raise InputError(f"cuts must be finite, above zero and rising, not {points.tolist()}.")
+    check_rising(name, points.tolist())
     return points

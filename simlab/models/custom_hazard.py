@@ -43,7 +43,7 @@ class CustomHazard:
     breaks: Sequence[float] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "breaks", tuple(checked_cuts(self.breaks).tolist()))
+        object.__setattr__(self, "breaks", tuple(checked_cuts(self.breaks, "breaks").tolist()))
         with np.errstate(all="ignore"):
             object.__setattr__(self, "_table", self._tabulate())
 

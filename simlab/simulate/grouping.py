@@ -29,7 +29,7 @@ class Periods:
         if self.width is not None:
             check_positive(width=self.width)
         else:
-            edges = checked_cuts(np.trim_zeros(np.array(self.edges, dtype=float), "f")).tolist()
+            edges = checked_cuts(np.trim_zeros(np.array(self.edges, dtype=float), "f"), "edges").tolist()
             if not edges:
                 raise InputError("Periods need an edge above zero.")
             object.__setattr__(self, "edges", (0.0, *edges))

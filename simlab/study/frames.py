@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from simlab.errors import InputError, check_choice
+from simlab.errors import InputError, check_choice, check_level
 from simlab.study.cells import Cell, expand
 from simlab.study.performance import COLUMNS, groups
 from simlab.study.rows import NOT_APPLICABLE, NUMBERS, Block
@@ -21,8 +21,7 @@ def check_layout(settings: Iterable[str], level: float) -> None:
     for name in settings:
         if name in RESERVED:
             raise InputError(f"The results have a column {name!r} of their own. Rename that setting.")
-    if not 0 < level < 1:
-        raise InputError(f"level is a share between 0 and 1, such as 0.95, not {level}.")
+    check_level(level)
 
 
 def frames_of_blocks(
