@@ -134,12 +134,23 @@ def _limits_at_presets(experiment: Experiment) -> list[dict[str, float]]:
 
 @cache
 def rehearse(experiment: Experiment) -> None:
-    """Draw and fit once at each choice, so that no inner loop is compiled or loaded under a slider."""
-    choices = [each for each in extremes(experiment) if experiment.settings[next(iter(each))].choices]
-    cells = {tuple(experiment.cell(**each).items()): each for each in [*choices, {}]}
-    for values in cells.values():
-        scene = Scene.checked(experiment, values, None if values else list(experiment.estimators))
-        with suppress(Exception), DRAWING:
-            sample_figure(scene.experiment, scene.sample)
+    """Draw and fit beforehand, so that no inner loop is compiled or loaded under a slider."""
+    scene = Scene.checked(experiment, {}, list(experiment.estimators))
+    with suppress(Exception), DRAWING:  # the slide will say what is wrong
+        sample_figure(scene.experiment, scene.sample)
+    with suppress(Exception):
+        sentences.about_run(next(scene.runs(1)), experiment.focus)
+    for cell in _other_paths(experiment):
         with suppress(Exception):
-            sentences.about_run(next(scene.runs(1)), experiment.focus)
+            next(Scene.checked(experiment, dict(cell)).runs(1))
+
+
+def _other_paths(experiment: Experiment) -> set[tuple[tuple[str, Any], ...]]:
+    """Small samples at each choice and at each slider's low end: no frailty, no censoring, few clusters."""
+    smallest = {name: each.low for name, each in experiment.settings.items() if each.is_count}
+    return {
+        tuple({**smallest, name: value}.items())
+        for name, each in experiment.settings.items()
+        for value in each.choices or [each.low]
+        if value != each.default
+    }
