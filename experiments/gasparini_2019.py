@@ -94,8 +94,11 @@ def comparison(run: sl.Run) -> pd.DataFrame:
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
-    fig.set_size_inches(13, 7.6)
     rows = comparison(run).sort_values(["frailty", "baseline"], key=lambda words: words.factorize()[0])
+    if not rows["replications"].any():  # a frailty and a baseline that are not in these tables together
+        run.plot_ranges(fig.subplots(), legend=True)
+        return
+    fig.set_size_inches(13, 7.6)
     rows["estimator"] += " fit"
     sl.plot_published(rows, fig, labels={"x": "β", THETA: "θ"})
     fig.axes[0].set_ylabel("True frailty, true baseline, and the baseline fitted")

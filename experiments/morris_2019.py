@@ -53,8 +53,12 @@ def comparison(run: sl.Run) -> pd.DataFrame:
 
 
 def figure(fig: Figure, run: sl.Run) -> None:
-    fig.set_size_inches(13, 5.2)
-    sl.plot_published(comparison(run), fig)
+    rows = comparison(run)
+    if rows["replications"].any():
+        fig.set_size_inches(13, 5.2)
+        sl.plot_published(rows, fig)
+    else:  # a shape that the paper did not try
+        run.plot_ranges(fig.subplots(), legend=True)
 
 
 def rising(shape: float) -> bool:
