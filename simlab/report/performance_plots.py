@@ -17,7 +17,7 @@ from simlab.errors import InputError, check_choice
 from simlab.report.panels import Series, add_legend, draw_along, draw_histograms, interval
 from simlab.report.style import BAND, TRUTH, color, literal, marker, styled
 from simlab.study.cells import Cell, as_text, describe
-from simlab.study.performance import MEASURES, groups, in_words, split
+from simlab.study.performance import MEASURES, capitalised, groups, ideal, in_words, split
 from simlab.study.results import Results
 from simlab.study.rows import for_parameter
 
@@ -52,7 +52,7 @@ def plot_performance(
         )
         for index, ((name, *rest), rows) in enumerate(curves)
     ]
-    ax = ax or _figure(None, 7, 4.6).add_subplot()
+    ax = ax or pyplot_figure().add_subplot()
     draw_along(ax, series, along, measure)
     _mark_target(ax.axhline, results, measure)
     ax.set(xlabel=literal(along), ylabel=_axis_name(results, measure))
@@ -77,7 +77,7 @@ def plot_lollipop(
     results = _one_parameter(results, parameter, measure)
     summary, varying = results.summary(), results.varying
     _check_size(len(summary), MOST_LINES, "sticks")
-    ax = ax or _figure(None, 8, 1.4 + 0.22 * (len(summary) + len(results.cells))).add_subplot()
+    ax = ax or pyplot_figure(8, 1.4 + 0.22 * (len(summary) + len(results.cells))).add_subplot()
     step = len(results.estimators) + 1
     cell = _cell_numbers(results, summary)
     start = _mark_target(ax.axvline, results, measure)
@@ -105,7 +105,7 @@ def plot_nested_loop(
     codes = np.array([[levels[name].index(cell.labels[name]) for cell in results.cells] for name in varying])
     order = np.lexsort(codes[::-1]) if varying else np.zeros(1, int)
     edges, cell = np.arange(len(order) + 1) + 0.5, _cell_numbers(results, summary)
-    ax = ax or _figure(None, 10, 4 + 0.5 * len(varying)).add_subplot()
+    ax = ax or pyplot_figure(10, 4 + 0.5 * len(varying)).add_subplot()
     for index, name, rows in _by_estimator(results, summary):
         heights = np.full((3, len(order)), np.nan)
         heights[:, cell[rows.index]] = rows[measure], *interval(rows, measure)
@@ -140,7 +140,7 @@ def plot_zip(results: Results, parameter: str | None = None, figure: Figure | No
     estimates = results.estimates.dropna(subset=["lower", "upper", "truth"])
     names, varying = list(estimates["estimator"].unique()), results.varying
     _check_size(len(results.cells) * len(names), MOST_PANELS, "panels")
-    figure = _figure(figure, 1.2 + 3 * len(names), 1.2 + 2.3 * len(results.cells))
+    figure = figure or pyplot_figure(1.2 + 3 * len(names), 1.2 + 2.3 * len(results.cells))
     axes = figure.subplots(len(results.cells), len(names), squeeze=False, sharex="row", sharey=True)
     for (*labels, name), draws in split(estimates, [*results.settings, "estimator"]):
         cell = results.cell_of(dict(zip(results.settings, labels, strict=True)))
@@ -164,7 +164,7 @@ def plot_sampling_distribution(
     _check_size(len(results.cells), MOST_PANELS, "panels")
     columns = min(len(results.cells), 3)
     rows = -(-len(results.cells) // columns)
-    figure = _figure(figure, 1.5 + 3.5 * columns, 0.8 + 2.8 * rows)
+    figure = figure or pyplot_figure(1.5 + 3.5 * columns, 0.8 + 2.8 * rows)
     keys: dict[Any, Any] = {}
     for position, cell in enumerate(results.cells, start=1):
         ax = figure.add_subplot(rows, columns, position)
@@ -206,10 +206,8 @@ def _one_parameter(results: Results, parameter: str | None, measure: str) -> Res
     return results.select(list(summary.loc[summary["parameter"] == chosen, "estimator"].unique()), chosen)
 
 
-def _figure(figure: Figure | None, width: float, height: float) -> Figure:
-    """The given figure, or a new one of pyplot's, so that it shows in a notebook and with `plt.show()`."""
-    if figure is not None:
-        return figure
+def pyplot_figure(width: float = 7.0, height: float = 4.6) -> Figure:
+    """A new figure of pyplot's, so that it shows in a notebook and with `plt.show()`."""
     from matplotlib import pyplot
 
     return pyplot.figure(figsize=(width, height), layout="constrained")
@@ -217,12 +215,9 @@ def _figure(figure: Figure | None, width: float, height: float) -> Figure:
 
 def _mark_target(line: Any, results: Results, measure: str) -> float:
     """Draw the value that a perfect estimator would have, where there is one, and return it."""
-    targets = {"rejection": 1 - results.level} | dict.fromkeys(
-        ("coverage", "bias_eliminated_coverage"), results.level
-    )
-    if measure in targets or measure.endswith(("bias", "error")):
-        line(targets.get(measure, 0.0), **TRUTH)
-    return targets.get(measure, 0.0)
+    if (target := ideal(measure, results.level)) is not None:
+        line(target, **TRUTH)
+    return target or 0.0
 
 
 def _by_estimator(results: Results, frame: pd.DataFrame) -> Iterator[tuple[int, str, pd.DataFrame]]:
@@ -239,8 +234,7 @@ def _cell_name(cell: Cell, settings: Sequence[str]) -> str:
 
 
 def _axis_name(results: Results, measure: str) -> str:
-    words = in_words(measure)
-    return words[0].upper() + words[1:] + _for_parameter(results)
+    return capitalised(in_words(measure)) + _for_parameter(results)
 
 
 def _for_parameter(results: Results) -> str:

@@ -16,7 +16,7 @@ import pandas as pd
 from simlab.errors import InputError, check_choice
 from simlab.study.cells import as_text, key_of
 from simlab.study.comparisons import PAIRED
-from simlab.study.performance import COLUMNS, MEASURES, are_tests, in_words
+from simlab.study.performance import COLUMNS, MEASURES, are_tests, capitalised, in_words
 from simlab.study.results import Names, Results, listed
 from simlab.study.verdicts import rounded
 
@@ -258,7 +258,4 @@ def _label(text: str) -> Entry:
 
 def _heading(name: str) -> str:
     """simlab's own column names in words. The user's stay as they are."""
-    if name not in OWN_COLUMNS:
-        return name
-    words = in_words(name)
-    return words[0].upper() + words[1:]
+    return capitalised(in_words(name)) if name in OWN_COLUMNS else name

@@ -79,6 +79,18 @@ def in_words(measure: str) -> str:
     return " ".join(words).replace("rejection", "rejection rate").replace("bias elim", "bias-elim")
 
 
+def capitalised(text: str) -> str:
+    """Text with a capital first letter. Unlike `str.capitalize`, this leaves SE and RMSE as they are."""
+    return text[0].upper() + text[1:]
+
+
+def ideal(measure: str, level: float) -> float | None:
+    """The value that a perfect estimator, or a test of a true null, would show; None if there is none."""
+    if measure in RATES:
+        return size_of(level) if measure == "rejection" else level
+    return 0.0 if measure.endswith(("bias", "error")) else None
+
+
 def are_tests(summary: pd.DataFrame) -> pd.Series:
     """Which rows of a summary come from p-values alone."""
     return summary["rejection"].notna() & (summary["intervals"] == 0)

@@ -16,7 +16,7 @@ from typing import Any, Literal
 
 from scipy.special import stdtrit
 
-from simlab.study.performance import in_words, wilson
+from simlab.study.performance import capitalised, in_words, wilson
 from simlab.study.rows import for_parameter
 
 Status = Literal["holds", "fails", "undecided"]
@@ -135,13 +135,9 @@ def judge(text: str, evidence: Sequence[Evidence]) -> Verdict:
         return Verdict(text, "undecided", _sentence(unclear, len(evidence), "Too few replications to settle"))
     shown = [each for each in usable if not each.only_refutes]
     lead = f"Closest of {len(shown)} figures: " if len(shown) > 1 else ""
-    return Verdict(text, "holds", _capital(f"{lead}{min(shown, key=Evidence.margin)}."))
+    return Verdict(text, "holds", capitalised(f"{lead}{min(shown, key=Evidence.margin)}."))
 
 
 def _sentence(chosen: list[Evidence], total: int, lead: str) -> str:
     weakest = min(chosen, key=Evidence.margin)
     return f"{lead} {len(chosen)} of {total} figures: {weakest}." if total > 1 else f"{lead} this: {weakest}."
-
-
-def _capital(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]
