@@ -110,7 +110,7 @@ experiment = sl.Experiment(
     claims=[
         sl.claim("The published estimates are a plausible draw").plausible(PUBLISHED),
         sl.claim("With one point the programme seems to delay jobs", "One point", EFFECT).below("mean", 0.0),
-        sl.claim("Its standard error is too small", "One point", EFFECT).below("relative_se_error", -0.1),
+        sl.claim("Its standard error is too small", "One point", EFFECT).below("relative_se_error", -0.25),
         sl.claim("Mass points come close to the effect", "Mass points", EFFECT).unbiased(within=0.08),
         sl.claim("They recover the other coefficients", "Mass points", list(SLOPES)).unbiased(within=0.04),
     ],

@@ -64,6 +64,7 @@ MIRRORS = {
     "cause-specific": (risks(None), partial(sl.fit_competing_risks, frailty=None)),
     "competing risks": (risks(JOINT), partial(sl.fit_competing_risks, points=2)),
     "competing risks by AIC": (risks(JOINT), sl.fit_competing_risks),
+    "competing risks by BIC": (risks(JOINT), partial(sl.fit_competing_risks, points="bic")),
     "timing of events": (treatment(), partial(sl.fit_timing_of_events, points=2)),
     "timing of events by AIC": (treatment(), sl.fit_timing_of_events),
     "timing of events, late entry": (treatment(**LATE), partial(sl.fit_timing_of_events, points=2)),
@@ -89,6 +90,9 @@ for kind in ("conditional", "both", "elapsed", "residual"):
         partial(sl.fit_mph, likelihood=kind),
     )
 
+# With one spell a person and a free shape, AIC's spurious points steepen the baseline and inflate β.
+OVERFITTED = ("points by AIC", "competing risks by AIC")
+
 # About 90 coefficients are checked twice each. At 3.7 standard errors, any false alarm has a chance of 4%.
 Z = 3.7
 
@@ -110,12 +114,26 @@ def test_one_sample_is_near_the_truth(name):
     assert (abs(error) < Z * se).all()
 
 
-@pytest.mark.validate
-@pytest.mark.parametrize("name", MIRRORS)
-def test_bias_and_coverage(name):
+def calibration(name):
+    """Each coefficient's bias in standard deviations, its coverage, and the number of fits."""
     error, se = errors_in_se(name, 500)
     bias, coverage = error.mean(axis=0) / error.std(axis=0), (abs(error) < 1.96 * se).mean(axis=0)
     print(f"{name}: bias / sd {bias.round(2)}, coverage {coverage.round(3)}, {len(error)} fits")
+    return bias, coverage, len(error)
+
+
+@pytest.mark.validate
+@pytest.mark.parametrize("name", [name for name in MIRRORS if name not in OVERFITTED])
+def test_bias_and_coverage(name):
+    bias, coverage, fits = calibration(name)
     # A bias of a tenth of a standard deviation moves coverage by a tenth of a point.
-    assert (abs(bias) < 0.1 + Z / np.sqrt(len(error))).all()
-    assert (abs(coverage - 0.95) < Z * np.sqrt(0.95 * 0.05 / len(error))).all()
+    assert (abs(bias) < 0.1 + Z / np.sqrt(fits)).all()
+    assert (abs(coverage - 0.95) < Z * np.sqrt(0.95 * 0.05 / fits)).all()
+
+
+@pytest.mark.validate
+@pytest.mark.parametrize("name", OVERFITTED)
+def test_aic_falls_as_short_as_the_manual_says(name):
+    bias, coverage, _ = calibration(name)
+    assert 0.2 < abs(bias).max() < 0.5
+    assert 0.82 < coverage.min() < 0.93
