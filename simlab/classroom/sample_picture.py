@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 
 from simlab.classroom.scene import as_frame
 from simlab.data.spells import Spells
@@ -37,6 +38,9 @@ def sample_figure(experiment: Experiment, sample: Any, revealed: bool = True) ->
             draw_survival(axes[1], sample)
     else:
         draw_frame(figure, as_frame(sample).select_dtypes("number"))
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
+        if isinstance(ticks := axis.get_major_locator(), AutoLocator):
+            ticks.set_params(nbins=6, steps=[1, 2, 5, 10])  # few ticks are quicker to read and to draw
     return figure
 
 
