@@ -31,6 +31,11 @@ def attenuation():
     return sl.load_experiment("beta-attenuation")
 
 
+@pytest.fixture
+def own(tmp_path):
+    return Demonstration(sl.load_experiment(own_file(tmp_path)))
+
+
 def last_slide(demonstration, stage, values=None, **options):
     scene = Scene.checked(demonstration.experiment, values or {}, **options)
     return list(demonstration.slides(scene, stage))[-1]
@@ -65,8 +70,8 @@ def test_a_slider_keeps_the_random_numbers(attenuation):
 
 
 @pytest.mark.parametrize("stage", [RAW_DATA, ONE_SAMPLE, 1, 30])
-def test_a_slider_keeps_the_axes_until_they_are_refitted(attenuation, stage):
-    demonstration, far = Demonstration(attenuation), {"variance": 4, "beta": -2}
+def test_a_slider_keeps_the_axes_until_they_are_refitted(own, stage):
+    demonstration, far = own, {"beta": -0.8}
     before = axes_of(last_slide(demonstration, stage))
     assert axes_of(last_slide(demonstration, stage, far)) == before
     demonstration.refit()
@@ -80,11 +85,10 @@ def test_the_same_scene_gives_the_same_picture(attenuation):
     assert first == again != moved
 
 
-def test_estimates_beyond_the_axis_are_counted(attenuation):
-    demonstration = Demonstration(attenuation)
-    last_slide(demonstration, 30)
-    texts = [each.get_text() for each in last_slide(demonstration, 30, {"beta": -2}).figure.axes[0].texts]
-    assert texts.count("← 30") == 3
+def test_estimates_beyond_the_axis_are_counted(own):
+    last_slide(own, 30)
+    texts = [each.get_text() for each in last_slide(own, 30, {"beta": -0.8}).figure.axes[0].texts]
+    assert texts.count("← 30") == 2
 
 
 def test_the_sentence_and_the_verdicts_follow_the_numbers(attenuation):
@@ -158,9 +162,8 @@ def test_every_kind_of_sample_has_a_picture(kind):
     assert slide.figure.axes[0].has_data()
 
 
-def test_an_end_that_the_design_refuses_gives_its_message(tmp_path):
-    demonstration = Demonstration(sl.load_experiment(own_file(tmp_path)))
-    shown = [last_slide(demonstration, 1, values) for values in extremes(demonstration.experiment)]
+def test_an_end_that_the_design_refuses_gives_its_message(own):
+    shown = [last_slide(own, 1, values) for values in extremes(own.experiment)]
     assert [each.figure is not None for each in shown] == [False, True, True, True]
     assert shown[0].sentence.endswith("Beta is too low for this design.")
 
