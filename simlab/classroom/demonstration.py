@@ -146,11 +146,11 @@ def rehearse(experiment: Experiment) -> None:
 
 
 def _other_paths(experiment: Experiment) -> set[tuple[tuple[str, Any], ...]]:
-    """Small samples at each choice and at each slider's low end: no frailty, no censoring, few clusters."""
+    """Small samples at each choice, and with each slider on or off its low end (no frailty, few clusters)."""
     smallest = {name: each.low for name, each in experiment.settings.items() if each.is_count}
     return {
         tuple({**smallest, name: value}.items())
         for name, each in experiment.settings.items()
-        for value in each.choices or [each.low]
+        for value in each.choices or [each.high if each.default == each.low else each.low]
         if value != each.default
     }
