@@ -75,11 +75,11 @@ def instrument(spells: sl.Spells, cell: Mapping[str, Any]) -> dict[str, Any] | N
     return {"effect": (ratio, error), "early gap": gap(spells.time <= WAIT)}
 
 
-def limit(estimator: Any, points: int) -> Any:
+def limit(estimator: Any, nodes: int) -> Any:
     """The limit of an estimator that looks at the channel, and applies only to some."""
 
     def in_cell(design: sl.Design, channel: str) -> float | None:
-        found = sl.limit(design, lambda spells: estimator(spells, {"channel": channel}), points)
+        found = sl.limit(design, lambda spells: estimator(spells, {"channel": channel}), nodes)
         return found["effect"][0] if isinstance(found, dict) else None
 
     return in_cell

@@ -34,7 +34,7 @@ def design(shape: float, beta: float, n: int) -> sl.Design:
 
 
 def limit(estimator: Any, design: sl.Design) -> float:
-    return sl.limit(design, estimator, points=2**13).params["x"]
+    return sl.limit(design, estimator, nodes=2**13).params["x"]
 
 
 def draw_hazards(ax: Axes, sample: sl.Spells, shape: float) -> None:

@@ -35,7 +35,7 @@ def design(top: float, errors: str, beta: float, n: int) -> sl.CensoredRegressio
 
 
 def limit(estimator: Any, design: sl.CensoredRegressionDesign) -> sl.Fit:
-    return sl.limit(design, estimator, points=2**14)
+    return sl.limit(design, estimator, nodes=2**14)
 
 
 def draw_sample(ax: Axes, sample: pd.DataFrame, beta: float) -> None:

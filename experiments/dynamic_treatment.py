@@ -111,8 +111,8 @@ experiment = sl.Experiment(
     focus="treated",
     labels={"treated": "Estimate of δ"},
     limits={
-        EVER: lambda design: sl.limit(design, ever_treated, points=2**14),
-        COX: lambda design: sl.limit(design, sl.fit_cox, points=2**14),
+        EVER: lambda design: sl.limit(design, ever_treated, nodes=2**14),
+        COX: lambda design: sl.limit(design, sl.fit_cox, nodes=2**14),
     },
     figure=figure,
     view=lambda fig, sample, cell: draw_sample(fig.subplots(), sample, cell),

@@ -36,7 +36,7 @@ def too_few_limit(design: sl.Design, points: str) -> sl.Fit | None:
     """With enough points the limit is the truth."""
     if points not in ("1", "2"):
         return None
-    return sl.limit(design, lambda spells: mass_points(spells, {"points": points}), points=2**12)
+    return sl.limit(design, lambda spells: mass_points(spells, {"points": points}), nodes=2**12)
 
 
 def draw_laws(ax: Axes, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
@@ -102,7 +102,7 @@ experiment = sl.Experiment(
     parameters=["x", "baseline.shape"],
     focus="x",
     labels={"x": "Estimate of β", "baseline.shape": "Estimate of the Weibull shape"},
-    limits={"Gamma": lambda design: sl.limit(design, gamma, points=2**13), "Mass points": too_few_limit},
+    limits={"Gamma": lambda design: sl.limit(design, gamma, nodes=2**13), "Mass points": too_few_limit},
     figure=figure,
     view=lambda fig, sample, cell: draw_laws(fig.subplots(), sample, cell),
     claims=[

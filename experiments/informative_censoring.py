@@ -49,7 +49,7 @@ def joint(spells: sl.Spells) -> sl.Fit | dict[str, Any]:
 def draw_sample(ax: Axes, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     t = np.linspace(0, END, 81)
     sl.plot(sl.kaplan_meier(sample, exit="job"), ax, label="Kaplan-Meier")
-    limit = sl.limit(design(**cell), lambda spells: sl.kaplan_meier(spells, exit="job")(t), points=2**13)
+    limit = sl.limit(design(**cell), lambda spells: sl.kaplan_meier(spells, exit="job")(t), nodes=2**13)
     ax.plot(t, limit, color="0.3", lw=1, label="Its limit")
     ax.plot(t, true_survival(t, cell), label="Truth: nobody drops out", **sl.style.TRUTH)
     ax.set(xlim=(0, END), ylim=(0, 1), ylabel="Share still without a job")
@@ -111,8 +111,8 @@ experiment = sl.Experiment(
     focus="survival",
     labels={"survival": f"Share without a job at t = {AT:g}", "x": "Estimate of β"},
     limits={
-        "Kaplan-Meier": lambda design: float(sl.limit(design, kaplan_meier, points=2**14)["survival"][0]),
-        "Cox": lambda design: sl.limit(design, cox, points=2**14),
+        "Kaplan-Meier": lambda design: float(sl.limit(design, kaplan_meier, nodes=2**14)["survival"][0]),
+        "Cox": lambda design: sl.limit(design, cox, nodes=2**14),
     },
     figure=figure,
     view=lambda fig, sample, cell: draw_sample(fig.subplots(), sample, cell),

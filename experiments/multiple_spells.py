@@ -78,7 +78,7 @@ experiment = sl.Experiment(
             sl.limit(design, shared) if correlation else design.truth
         ),
         "Stratified Cox": lambda design, closing, response: (
-            sl.limit(design, stratified, points=2**16) if closing or response else design.truth
+            sl.limit(design, stratified, nodes=2**16) if closing or response else design.truth
         ),
     },
     figure=figure,

@@ -42,7 +42,7 @@ def design(frailty: float, n: int) -> sl.Design:
 
 
 def weibull_limit(design: sl.Design) -> sl.Fit:
-    return sl.limit(design, weibull, points=2**14)
+    return sl.limit(design, weibull, nodes=2**14)
 
 
 def draw_survival(ax: Axes) -> None:

@@ -39,7 +39,7 @@ def efron_limit(design: sl.Design) -> float:
 
 
 def logit_limit(design: sl.Design) -> float:
-    return sl.limit(design, logit, points=2**12)["x"][0]
+    return sl.limit(design, logit, nodes=2**12)["x"][0]
 
 
 def figure(fig: Figure, run: sl.Run) -> None:

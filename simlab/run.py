@@ -25,11 +25,10 @@ from simlab.report.selection import nearest_cells, rows_in
 from simlab.report.style import literal, new_figure, styled
 from simlab.report.tables import Table, table
 from simlab.study.cells import as_text, describe
-from simlab.study.performance import are_tests
+from simlab.study.performance import are_tests, capitalised, ideal, in_words
 from simlab.study.results import Names, Results, listed
 from simlab.study.verdicts import Verdict
 
-AXIS_LABELS = {"coverage": "Coverage", "rejection": "Rejection rate", "rmse": "RMSE", "mse": "MSE"}
 USUAL_COLUMNS = ("truth", "limit", "mean", "empirical_se", "coverage")
 CURVE_POINTS = 9  # each may cost a fit to a large sample
 
@@ -174,13 +173,12 @@ class Run:
         """Any measure of the summary against a setting. Coverage and rejection show their nominal level."""
         check_choice("measure", measure, self.summary.columns)
         series = self._series(along, parameter, estimators, at, by)
-        level = self.results.level
-        nominal = {"coverage": level, "rejection": 1 - level, "bias": 0.0, "median_bias": 0.0}.get(measure)
+        nominal = ideal(measure, self.results.level)
         values = {value for each in series for value in each.rows[along]}
         panels.draw_along(
             ax, series, along, measure, [] if nominal is None else [(v, nominal) for v in values]
         )
-        ax.set_ylabel(AXIS_LABELS.get(measure, measure.replace("_se", " SE").replace("_", " ").capitalize()))
+        ax.set_ylabel(capitalised(in_words(measure)))
         self._name_panel(ax, series, self.experiment.settings[along].label, [along, by])
         if measure in ("coverage", "rejection"):
             ax.yaxis.set_major_formatter(PercentFormatter(1.0))

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.classroom.scene import as_frame, extremes, parameters, truth_at
+from simlab.classroom.scene import extremes, parameters, truth_at
+from simlab.data.frames import as_frame
 from simlab.errors import InputError
 from simlab.experiment import Experiment, Values
 from simlab.setting import Setting

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator
 
-from simlab.classroom.scene import as_frame
+from simlab.data.frames import as_frame
 from simlab.data.spells import Spells
 from simlab.estimate.kaplan_meier import kaplan_meier
 from simlab.experiment import Experiment

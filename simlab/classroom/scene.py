@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from simlab.errors import InputError, check_choice
 from simlab.experiment import Experiment, Values
 from simlab.run import Run
@@ -94,15 +92,9 @@ def extremes(experiment: Experiment) -> list[Values]:
 
 def truth_at(experiment: Experiment, values: Values) -> dict[str, float]:
     """The true parameters at these settings."""
-    study = experiment.at(**values).study()
-    return {**getattr(study.design_for(), "truth", {}), **(study.cells[0].evaluate(experiment.truth) or {})}
+    return experiment.at(**values).study().truth_for()
 
 
 def file_stem(experiment: Experiment) -> str:
     """The start of the names of files saved from the page. A user's experiment goes by its file's name."""
     return experiment.name.removesuffix(".py")
-
-
-def as_frame(sample: Any) -> pd.DataFrame:
-    """Any sample as a data frame."""
-    return sample.to_frame() if hasattr(sample, "to_frame") else pd.DataFrame(sample)

@@ -9,7 +9,8 @@ import marimo as mo
 from markupsafe import Markup
 
 from simlab.classroom.demonstration import RAW_DATA, Demonstration, Slide
-from simlab.classroom.scene import Scene, as_frame, file_stem
+from simlab.classroom.scene import Scene, file_stem
+from simlab.data.frames import as_frame
 from simlab.errors import InputError
 from simlab.experiment import Values
 from simlab.report.pages import TEMPLATES

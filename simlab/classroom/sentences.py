@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simlab.classroom.estimates_picture import is_test, lines_of, shown
-from simlab.classroom.scene import as_frame
+from simlab.data.frames import as_frame
 from simlab.data.spells import Spells
 from simlab.errors import InputError
 from simlab.run import Run

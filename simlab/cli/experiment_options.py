@@ -73,9 +73,9 @@ def mistakes_in_users_file() -> Iterator[None]:
 
 def write_sample(sample: Any, path: Path | None) -> None:
     """A sample as CSV, in a new file or on standard output."""
-    import pandas as pd
+    from simlab.data.frames import as_frame
 
-    frame = sample.to_frame() if hasattr(sample, "to_frame") else pd.DataFrame(sample)
+    frame = as_frame(sample)
     if path is None:
         frame.to_csv(sys.stdout, index=False, lineterminator="\n")
         return

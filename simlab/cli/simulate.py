@@ -37,8 +37,5 @@ def simulate(name: str, settings: Mapping[str, list[str]], seed: int, out: Path 
         experiment = load_experiment(name).at(**one_each(settings))
         study = experiment.study()
         write_sample(study.sample(0, seed), out)
-        truth = {
-            **getattr(study.design_for(), "truth", {}),
-            **(study.cells[0].evaluate(experiment.truth) or {}),
-        }
+        truth = study.truth_for()
     click.echo(f"Settings: {study.cells[0]}\nTruth: {describe(truth)}", err=True)

@@ -1,4 +1,4 @@
-"""Spells as a data frame again."""
+"""Spells, and other samples, as data frames."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,11 +10,16 @@ from simlab.data.columns import Columns, find, select_rows
 from simlab.data.revision import cut_short, with_added_covariates
 
 
+def as_frame(sample: Any) -> pd.DataFrame:
+    """Any sample as a data frame."""
+    return sample.to_frame() if hasattr(sample, "to_frame") else pd.DataFrame(sample)
+
+
 def spells_frame(fields: dict[str, Any]) -> pd.DataFrame:
     """The source's rows. Once spells are split, the columns of times and exits describe the episodes."""
     if fields.get("as_read"):
-        return _as_frame(select_rows(fields["source"], fields["rows"]))
-    frame, roles = _as_frame(with_added_covariates(fields)), fields["roles"]
+        return _source_frame(select_rows(fields["source"], fields["rows"]))
+    frame, roles = _source_frame(with_added_covariates(fields)), fields["roles"]
     cut = cut_short(fields)
     if not frame.index.is_unique:
         frame = frame.reset_index(drop=True)
@@ -34,7 +39,7 @@ def spells_frame(fields: dict[str, Any]) -> pd.DataFrame:
     return frame
 
 
-def _as_frame(columns: Columns) -> pd.DataFrame:
+def _source_frame(columns: Columns) -> pd.DataFrame:
     frame = pd.DataFrame(dict(columns), index=getattr(columns, "index", None), copy=True)
     frame.attrs = dict(getattr(columns, "attrs", {}))
     return frame

@@ -9,12 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from simlab.report.style import BAND, TRUTH, color, literal, marker
 from simlab.study.cells import as_text
+from simlab.study.performance import Z95
 
-Z = float(ndtri(0.975))
 THEORY: dict[str, Any] = {"linewidth": 1.8}
 
 
@@ -32,7 +31,7 @@ def interval(rows: pd.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
     """The 95% Monte Carlo interval of a measure: Wilson's for a rate, else ± 1.96 MCSE."""
     if f"{measure}_lower" in rows:
         return rows[f"{measure}_lower"].to_numpy(), rows[f"{measure}_upper"].to_numpy()
-    reach = Z * rows.get(f"{measure}_mcse", 0.0)
+    reach = Z95 * rows.get(f"{measure}_mcse", 0.0)
     return (rows[measure] - reach).to_numpy(), (rows[measure] + reach).to_numpy()
 
 

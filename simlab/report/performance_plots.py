@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 
 from simlab.errors import InputError, check_choice
 from simlab.report.panels import Series, add_legend, draw_along, draw_histograms, interval
-from simlab.report.style import BAND, TRUTH, color, literal, marker, styled
+from simlab.report.style import BAND, TRUTH, color, literal, marker, pyplot_figure, styled
 from simlab.study.cells import Cell, as_text, describe
 from simlab.study.performance import MEASURES, capitalised, groups, ideal, in_words, split
 from simlab.study.results import Results
@@ -204,13 +204,6 @@ def _one_parameter(results: Results, parameter: str | None, measure: str) -> Res
         raise InputError(f"These results give no {in_words(measure)}. See results.summary() and .failures.")
     chosen = summary["parameter"].iloc[0]
     return results.select(list(summary.loc[summary["parameter"] == chosen, "estimator"].unique()), chosen)
-
-
-def pyplot_figure(width: float = 7.0, height: float = 4.6) -> Figure:
-    """A new figure of pyplot's, so that it shows in a notebook and with `plt.show()`."""
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=(width, height), layout="constrained")
 
 
 def _mark_target(line: Any, results: Results, measure: str) -> float:

@@ -15,7 +15,7 @@ from simlab.estimate.incidence import IncidenceCurve
 from simlab.estimate.life_table import LifeTable
 from simlab.estimate.nelson_aalen import RawHazard
 from simlab.report import style
-from simlab.report.style import BAND, TRUTH, literal, new_figure, styled
+from simlab.report.style import BAND, TRUTH, literal, new_figure, pyplot_figure, styled
 
 MOST_BANDS = 4  # more would hide each other
 MOST_INSIDE = 6  # a longer legend stands beside the axis
@@ -38,9 +38,9 @@ def plot(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
     if isinstance(result, Description):
         result = result.survival
     if isinstance(result, Curve | Curves | LifeTable):
-        return _draw_curves(ax or _new_axis(), result, **options)
+        return _draw_curves(ax or pyplot_figure().add_subplot(), result, **options)
     if isinstance(result, Fit):
-        return _draw_fit(ax or _new_axis(), result, **options)
+        return _draw_fit(ax or pyplot_figure().add_subplot(), result, **options)
     return _draw_results(ax, result, **options)
 
 
@@ -72,12 +72,6 @@ def plot_description(description: Description, time_label: str = "Duration") -> 
         legend.set_loc("upper left")
         legend.set_bbox_to_anchor((1, 1))
     return figure
-
-
-def _new_axis() -> Axes:
-    from matplotlib import pyplot
-
-    return pyplot.figure(figsize=(7, 4.6), layout="constrained").add_subplot()
 
 
 def _draw_curves(

@@ -11,11 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from simlab.errors import InputError
-from simlab.report.panels import Z
 from simlab.report.performance_plots import MOST_LINES
 from simlab.report.style import color, literal, new_figure, styled
 from simlab.study.cells import describe
-from simlab.study.performance import in_words
+from simlab.study.performance import Z95, capitalised, in_words
 from simlab.study.published import ADDED
 
 PUBLISHED: dict[str, Any] = {"marker": "D", "color": "black", "mfc": "white", "ms": 6, "ls": "", "zorder": 3}
@@ -106,7 +105,7 @@ def _line_names(rows: pd.DataFrame) -> list[str]:
 
 
 def _panel_names(rows: pd.DataFrame, labels: Mapping[str, str]) -> pd.Series:
-    words = rows["measure"].map(in_words).map(lambda text: text[0].upper() + text[1:])
+    words = rows["measure"].map(in_words).map(capitalised)
     if "parameter" not in rows or rows.empty:
         return words
     return words + " of " + rows["parameter"].replace(dict(labels))
@@ -114,7 +113,7 @@ def _panel_names(rows: pd.DataFrame, labels: Mapping[str, str]) -> pd.Series:
 
 def _draw_pairs(ax: Axes, rows: pd.DataFrame) -> None:
     for name, shift, look in (("published", -0.17, PUBLISHED), ("replicated", 0.17, REPLICATED)):
-        reach, height = Z * rows[f"{name}_mcse"], rows["line"] + shift
+        reach, height = Z95 * rows[f"{name}_mcse"], rows["line"] + shift
         ax.hlines(height, rows[name] - reach, rows[name] + reach, look["color"], linewidth=1.2)
         ax.plot(rows[name], height, **look)
     margin = ax.get_yaxis_transform()

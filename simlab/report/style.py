@@ -31,6 +31,13 @@ def new_figure(width: float = 11.0, height: float = 4.6) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def pyplot_figure(width: float = 7.0, height: float = 4.6) -> Figure:
+    """A new figure of pyplot's, so that it shows in a notebook and with `plt.show()`."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
 def color(index: int) -> str:
     """The colour of the series with this number."""
     return COLORS[index % len(COLORS)]

@@ -113,9 +113,9 @@ class Design(Record):
         """The sample that `simulate` gives, with frailty and uncensored times as further columns."""
         return self._revealing.simulate(rng)
 
-    def quadrature(self, points: int) -> Spells:
-        """A sample without randomness, of about `points` people, that stands for the whole population."""
-        z, weights = self.selection.nodes(points)
+    def quadrature(self, nodes: int) -> Spells:
+        """A sample without randomness, of about `nodes` people, that stands for the whole population."""
+        z, weights = self.selection.nodes(nodes)
         labels = self._labels(0, len(weights)) | ({"weights": weights} if self.sampling else {})
         return as_spells(self, observe(self, z, labels, self.selection.later_nodes(len(weights))))
 

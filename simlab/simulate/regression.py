@@ -99,9 +99,9 @@ class CensoredRegressionDesign(_LinearIndex):
         """One sample."""
         return self._sample(self._scores(np.random.default_rng(rng), self.n))
 
-    def quadrature(self, points: int) -> pd.DataFrame:
+    def quadrature(self, nodes: int) -> pd.DataFrame:
         """A sample without randomness that stands for the whole population."""
-        return self._sample(self._scores(None, points))
+        return self._sample(self._scores(None, nodes))
 
     @cached_property
     def _error_moments(self) -> tuple[float, float]:
@@ -155,11 +155,11 @@ class CountDesign(_LinearIndex):
         mean, columns = self._means(self._scores(rng, self.n))
         return _frame({"y": rng.poisson(mean)} | columns)
 
-    def quadrature(self, points: int) -> pd.DataFrame:
+    def quadrature(self, nodes: int) -> pd.DataFrame:
         """A sample without randomness that stands for the whole population."""
         from scipy.stats import poisson
 
-        z = self._scores(None, points)
+        z = self._scores(None, nodes)
         mean, columns = self._means(z)
         return _frame({"y": poisson.ppf(ndtr(z[-2]), mean).astype(int)} | columns)
 

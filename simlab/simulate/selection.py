@@ -144,7 +144,7 @@ class Selection:
 
     def _even_candidates(self, units: int, size: int) -> tuple[np.ndarray, np.ndarray]:
         width = self.population.width
-        check_capacity("covariate values", units * size * width, "Use fewer points.")
+        check_capacity("covariate values", units * size * width, "Use fewer nodes.")
         z = _side_by_side(even_scores(width * size, units), size)
         return self.weigh(self.population.share(z) if size > 1 else z)
 

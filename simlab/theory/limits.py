@@ -18,11 +18,11 @@ from simlab.errors import InputError
 Result = TypeVar("Result")
 
 
-def limit(design: Any, estimator: Callable[[Any], Result], points: int = 2**15) -> Result:
+def limit(design: Any, estimator: Callable[[Any], Result], nodes: int = 2**15) -> Result:
     """The estimator's own result on a sample without randomness that stands for the whole population.
 
     Only its estimates have a meaning, and not its standard errors or tests. They are good to about 0.001
-    in a simple flow design, and to about 0.005 where the estimator is weakly identified; more `points` give
+    in a simple flow design, and to about 0.005 where the estimator is weakly identified; more `nodes` give
     more digits. The spells of a stock carry weights, which the estimator must use.
 
     >>> from simlab import MPH, Design, Exponential, Stock
@@ -32,7 +32,7 @@ def limit(design: Any, estimator: Callable[[Any], Result], points: int = 2**15) 
     """
     if not hasattr(design, "quadrature"):
         raise InputError("A limit needs a Design, CensoredRegressionDesign or CountDesign.")
-    if not points >= 256:
-        raise InputError(f"A limit needs at least 256 points, not {points}.")
-    check_capacity("rows", points)
-    return estimator(design.quadrature(int(points)))
+    if not nodes >= 256:
+        raise InputError(f"A limit needs at least 256 nodes, not {nodes}.")
+    check_capacity("rows", nodes)
+    return estimator(design.quadrature(int(nodes)))
