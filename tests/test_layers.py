@@ -1,6 +1,7 @@
 """Imports run one way: a layer uses only those below it."""
 
 import ast
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,42 +9,78 @@ import pytest
 import simlab
 
 PACKAGE = Path(simlab.__file__).parent
-LAYERS = [
-    {"errors", "compiled"},
-    {"capacity"},
-    {"models", "data"},
-    {"simulate", "estimate"},
-    {"theory"},
-    {"study"},
-    {"report"},
-    {"course"},
-    {"classroom"},
-    {"cli"},
-    {"__init__", "__main__"},
-]
-HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
+ROOT = PACKAGE.parent
+LAYERS = {  # from the bottom up
+    "simlab": [
+        {"errors", "compiled"},
+        {"capacity"},
+        {"models", "data"},
+        {"simulate", "estimate"},
+        {"theory"},
+        {"study"},
+        {"report"},
+        {"experiment"},
+        {"classroom"},
+        {"cli"},
+        {"__main__"},
+    ],
+    "simlab.estimate": [
+        {"exponential", "fit", "gram", "newton", "risk_sets", "scaling", "signature"},
+        {"sandwich"},
+        {"inference"},
+        {"cox", "curves", "likelihood", "regression"},
+        {"hazards"},
+    ],
+}
+HEIGHT = {
+    f"{package}.{name}": height
+    for package, layers in LAYERS.items()
+    for height, layer in enumerate(layers)
+    for name in layer
+}
 
 
-def imported_parts(path):
+def modules_of(part):
+    path = ROOT.joinpath(*part.split("."))
+    return [*path.parent.glob(f"{path.name}.py"), *path.glob("**/*.py")]
+
+
+def imported_parts(path, package):
+    """The parts of a package that a file imports, anywhere in it."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom | ast.Import):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = [(prefix + alias.name).split(".") for alias in node.names]
-            yield from (name[1] for name in names if name[0] == "simlab" and len(name) > 1)
+            for name in (prefix + alias.name for alias in node.names):
+                if name.startswith(f"{package}."):
+                    yield name.removeprefix(f"{package}.").split(".")[0]
 
 
-@pytest.mark.parametrize("part", sorted(HEIGHT))
+@pytest.mark.parametrize("package", LAYERS)
+def test_every_part_has_a_layer(package):
+    folder = ROOT.joinpath(*package.split("."))
+    parts = {path.relative_to(folder).parts[0].removesuffix(".py") for path in folder.rglob("*.py")}
+    assert parts - {"__init__"} == set().union(*LAYERS[package])
+
+
+@pytest.mark.parametrize("part", HEIGHT)
 def test_a_layer_imports_only_from_below(part):
-    files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
-    used = {name for path in files for name in imported_parts(path)} - {part}
+    package, files = part.rpartition(".")[0], modules_of(part)
+    used = {f"{package}.{name}" for path in files for name in imported_parts(path, package)} - {part}
     assert files
     assert {name for name in used if HEIGHT[name] >= HEIGHT[part]} == set()
 
 
 def test_experiments_use_only_the_public_face():
-    pages = list((PACKAGE.parent / "experiments").glob("*.py"))
+    pages = modules_of("experiments")
     assert pages
-    assert {name for page in pages for name in imported_parts(page)} <= set(simlab.__all__)
+    assert {name for page in pages for name in imported_parts(page, "simlab")} <= set(simlab.__all__)
+
+
+def test_every_package_is_shipped():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in PACKAGE.rglob("__init__.py")}
+    assert set(project["tool"]["setuptools"]["packages"]) == found | {"simlab.experiments"}
 
 
 def test_every_public_name_loads_and_is_documented():

@@ -18,8 +18,8 @@ import pandas as pd
 from simlab.classroom.scene import extremes, parameters, truth_at
 from simlab.data.frames import as_frame
 from simlab.errors import InputError
-from simlab.experiment import Experiment, Values
-from simlab.setting import Setting
+from simlab.experiment.declaration import Experiment, Values
+from simlab.experiment.setting import Setting
 from simlab.study.results import Results
 from simlab.study.streams import stream
 

@@ -8,8 +8,8 @@ import marimo as mo
 
 from simlab.classroom.demonstration import STAGES
 from simlab.classroom.scene import first_estimators, parameters
-from simlab.experiment import Experiment, Values
-from simlab.setting import Setting
+from simlab.experiment.declaration import Experiment, Values
+from simlab.experiment.setting import Setting
 from simlab.study.cells import as_text
 
 

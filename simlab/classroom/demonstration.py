@@ -16,7 +16,7 @@ from simlab.classroom.estimates_picture import Span, estimates_figure, natural_s
 from simlab.classroom.sample_picture import sample_figure
 from simlab.classroom.scene import Scene, extremes, first_estimators, truth_at
 from simlab.errors import InputError
-from simlab.experiment import Experiment
+from simlab.experiment.declaration import Experiment
 from simlab.report.style import styled
 
 # What the page can show, by its number of samples with estimates. Before the reveal it shows RAW_DATA.

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simlab.classroom.sample_picture import TITLES_STAY
+from simlab.experiment.run import Run
 from simlab.report.style import TRUTH, color, literal, marker
-from simlab.run import Run
 from simlab.study.performance import known, size_of
 
 Span = tuple[float, float]

@@ -12,8 +12,8 @@ from matplotlib.ticker import AutoLocator
 
 from simlab.data.frames import as_frame
 from simlab.data.spells import Spells
-from simlab.estimate.kaplan_meier import kaplan_meier
-from simlab.experiment import Experiment
+from simlab.estimate.curves.kaplan_meier import kaplan_meier
+from simlab.experiment.declaration import Experiment
 from simlab.report.style import color, literal, marker, new_figure
 
 SIZE = (9.2, 4.3)  # inches: small, so that the lettering is large once the page has stretched it

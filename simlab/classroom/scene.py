@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from simlab.errors import InputError, check_choice
-from simlab.experiment import Experiment, Values
-from simlab.run import Run
+from simlab.experiment.declaration import Experiment, Values
+from simlab.experiment.run import Run
 from simlab.study.study import Study
 
 SECONDS_BETWEEN_FRAMES = 0.35

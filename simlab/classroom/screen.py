@@ -12,7 +12,7 @@ from simlab.classroom.demonstration import RAW_DATA, Demonstration, Slide
 from simlab.classroom.scene import Scene, file_stem
 from simlab.data.frames import as_frame
 from simlab.errors import InputError
-from simlab.experiment import Values
+from simlab.experiment.declaration import Values
 from simlab.report.pages import TEMPLATES
 
 

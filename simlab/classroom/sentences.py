@@ -9,7 +9,7 @@ from simlab.classroom.estimates_picture import is_test, lines_of, shown
 from simlab.data.frames import as_frame
 from simlab.data.spells import Spells
 from simlab.errors import InputError
-from simlab.run import Run
+from simlab.experiment.run import Run
 from simlab.study.claims import Claim
 from simlab.study.performance import size_of
 from simlab.study.verdicts import FEWEST_REPLICATIONS, judge

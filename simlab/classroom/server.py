@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from simlab.errors import InputError
-from simlab.experiment import Experiment
+from simlab.experiment.declaration import Experiment
 
 DEFAULT_PORT = 2718
 ON_SHOW: dict[str, Experiment] = {}  # by name; the page reads it

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from simlab.catalogue import load_experiment
 from simlab.classroom.assignment import Assignment
 from simlab.classroom.handouts import common_truths, write_assignment
 from simlab.classroom.roster import read_roster
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, set_option
 from simlab.errors import InputError
+from simlab.experiment.catalogue import load_experiment
 
 GUESSABLE = 10**12  # a student who knows the experiment could try every seed below this
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

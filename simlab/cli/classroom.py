@@ -10,11 +10,11 @@ from threading import Thread
 
 import click
 
-from simlab.catalogue import all_experiments, load_experiment
 from simlab.classroom import server
 from simlab.cli.experiment_options import mistakes_in_users_file
 from simlab.errors import InputError
-from simlab.experiment import Experiment
+from simlab.experiment.catalogue import all_experiments, load_experiment
+from simlab.experiment.declaration import Experiment
 
 
 @click.command()

@@ -75,7 +75,7 @@ def describe(
     \b
     simlab describe recid --time durat --censored cens --by black
     """
-    from simlab.estimate.curve import all_notes
+    from simlab.estimate.curves.curve import all_notes
 
     if out is not None and out.suffix.lower() not in PICTURES:  # so it is never a file of data
         raise InputError(f"The figure's name must end in {', '.join(PICTURES)}, and --out is {out}.")
@@ -97,7 +97,7 @@ def describe(
 
 
 def _echo(tables: Mapping[str, Any], notes: list[str]) -> None:
-    from simlab.estimate.curve import brief
+    from simlab.estimate.curves.curve import brief
 
     for name, title in TITLES.items():
         if name in tables:

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from simlab.catalogue import USER_MODULE
 from simlab.errors import InputError
+from simlab.experiment.catalogue import USER_MODULE
 from simlab.study.cells import as_text
 
 

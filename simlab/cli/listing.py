@@ -4,9 +4,9 @@ import click
 from rich.console import Console
 from rich.table import Table
 
-from simlab.catalogue import all_experiments, load_experiment
 from simlab.cli.experiment_options import mistakes_in_users_file
-from simlab.experiment import Experiment
+from simlab.experiment.catalogue import all_experiments, load_experiment
+from simlab.experiment.declaration import Experiment
 from simlab.study.cells import as_text
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from simlab.catalogue import load_experiment
 from simlab.cli.experiment_options import (
     mistakes_in_users_file,
     one_each,
@@ -15,6 +14,7 @@ from simlab.cli.experiment_options import (
     write_sample,
 )
 from simlab.errors import InputError
+from simlab.experiment.catalogue import load_experiment
 
 
 @click.command()

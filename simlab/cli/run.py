@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from simlab.catalogue import all_experiments, load_experiment
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, seed_option, set_option
 from simlab.cli.run_report import notes, report
 from simlab.errors import InputError, check_choice
-from simlab.experiment import Experiment
-from simlab.publish import save_run
+from simlab.experiment.catalogue import all_experiments, load_experiment
+from simlab.experiment.declaration import Experiment
+from simlab.experiment.publish import save_run
 from simlab.report.pages import check_folder, write_course
 
 

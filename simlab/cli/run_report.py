@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from simlab.cli.experiment_options import command_line
-from simlab.run import Run
+from simlab.experiment.run import Run
 from simlab.study.cells import as_text
 
 STATUS_COLORS = {"holds": "green", "fails": "red", "undecided": "yellow"}

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from simlab.catalogue import load_experiment
 from simlab.cli.experiment_options import (
     mistakes_in_users_file,
     one_each,
@@ -13,6 +12,7 @@ from simlab.cli.experiment_options import (
     set_option,
     write_sample,
 )
+from simlab.experiment.catalogue import load_experiment
 from simlab.study.cells import describe
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from simlab.errors import InputError
 from simlab.estimate.fit import Fit
-from simlab.estimate.fit_checks import likelihood_of, same_sample
+from simlab.estimate.inference.checks import likelihood_of, same_sample
 from simlab.report.tables import Entry, Table
 
 

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from simlab.errors import InputError, check_choice
-from simlab.estimate.curve import Curve, Curves, StepCurve, number_at_risk
-from simlab.estimate.description import Description
+from simlab.estimate.curves.curve import Curve, Curves, StepCurve, number_at_risk
+from simlab.estimate.curves.description import Description
+from simlab.estimate.curves.incidence import IncidenceCurve
+from simlab.estimate.curves.life_table import LifeTable
+from simlab.estimate.curves.nelson_aalen import RawHazard
 from simlab.estimate.fit import Fit
-from simlab.estimate.incidence import IncidenceCurve
-from simlab.estimate.life_table import LifeTable
-from simlab.estimate.nelson_aalen import RawHazard
 from simlab.report import style
 from simlab.report.style import BAND, TRUTH, literal, new_figure, pyplot_figure, styled
 

@@ -11,11 +11,11 @@ from scipy import stats
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.catalogue import names
 from simlab.classroom.assignment import Assignment, observed
 from simlab.classroom.handouts import write_assignment
 from simlab.classroom.roster import folder_names, read_roster
 from simlab.cli.main import main
+from simlab.experiment.catalogue import names
 
 SEED = "918273645546372819"
 

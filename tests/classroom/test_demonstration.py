@@ -18,11 +18,11 @@ from scipy import stats
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.catalogue import names
 from simlab.classroom import server
 from simlab.classroom.demonstration import ONE_SAMPLE, RAW_DATA, Demonstration
 from simlab.classroom.scene import Scene, extremes
 from simlab.cli.main import main
+from simlab.experiment.catalogue import names
 from simlab.report.style import styled
 
 

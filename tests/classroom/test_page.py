@@ -15,7 +15,7 @@ import pytest
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.catalogue import names
+from simlab.experiment.catalogue import names
 
 pytest.importorskip("marimo", reason="the classroom needs marimo")
 playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from support.tiny import write_page
 
 import simlab as sl
-from simlab.catalogue import names
 from simlab.cli.main import COMMANDS, main
+from simlab.experiment.catalogue import names
 
 
 @pytest.fixture(autouse=True)

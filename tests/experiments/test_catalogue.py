@@ -5,8 +5,8 @@ import re
 import pytest
 
 import simlab as sl
-from simlab.catalogue import names
-from simlab.publish import save_run
+from simlab.experiment.catalogue import names
+from simlab.experiment.publish import save_run
 
 pytestmark = pytest.mark.parametrize("name", names())
 

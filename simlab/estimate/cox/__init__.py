@@ -1,0 +1,1 @@
+"""Cox's model, its partial likelihood, and the tests that rest on it."""

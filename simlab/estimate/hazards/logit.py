@@ -1,0 +1,80 @@
+"""The logit hazard model: a logistic regression on person-periods, with a constant for each piece of time.
+
+With p the fitted probability and y the exit, the score is Σ (y - p) z and the information Σ p (1 - p) z z'.
+A person-period lies in one piece only, so the constants' part of these is a sum by piece.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from simlab.capacity import check_capacity
+from simlab.estimate.fit import Fit
+from simlab.estimate.gram import gram, group_sums
+from simlab.estimate.hazards.periods import Grouped
+from simlab.estimate.newton import Derivatives, maximize
+from simlab.estimate.sandwich import robust_note, sandwich
+from simlab.estimate.scaling import check_collinearity, standardize
+from simlab.models.logit_hazard import LogitHazard
+from simlab.models.standard import logistic
+
+
+def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int, float]) -> Fit:
+    """`known` holds the pieces in which no one (0) or everyone (above 0) leaves; they have no parameter."""
+    rows = grouped.rows
+    free = np.setdiff1d(piece_of_period, list(known))
+    check_capacity("parameters", len(free) + len(rows.names), "Use wider periods, or cuts.")
+    row, period, exit = grouped.expand()
+    used = np.isin(piece_of_period, free)[period - 1]
+    row, exit, piece = row[used], exit[used], np.searchsorted(free, piece_of_period)[period[used] - 1]
+    check_capacity("covariate values", len(row) * len(rows.names))
+    scaled, weights, count = standardize(rows.x), rows.frequency[row], len(rows.names)
+    z = scaled.z.take(row, axis=1)
+
+    def objective(theta: np.ndarray) -> Derivatives:
+        index = theta[:count] @ z[1:] + theta[count:][piece]
+        at = logistic(index)
+        residuals, variances = weights * (exit - at.hazard), -weights * at.curvature
+        by_piece = group_sums(z * variances, piece, len(free))
+        information = block_diag(gram(z[1:], variances, z[1:], True), np.diag(by_piece[0]))
+        information[:count, count:], information[count:, :count] = by_piece[1:], by_piece[1:].T
+        score = np.append(z[1:] @ residuals, np.bincount(piece, residuals))
+        return weights @ (exit * index - at.cumulative_hazard), score, -information
+
+    exits, at_risk = np.bincount(piece, weights * exit), np.bincount(piece, weights)
+    best = maximize(objective, np.append(np.zeros(count), np.log((exits + 0.1) / (at_risk - exits + 0.1))))
+    if not best.converged:
+        check_collinearity(z, rows.names)
+    covariance, notes = best.covariance, rows.notes
+    if rows.cluster is not None and best.converged:
+        residuals = weights * (exit - logistic(best.theta[:count] @ z[1:] + best.theta[count:][piece]).hazard)
+        clusters, cluster = rows.cluster.max() + 1, rows.cluster[row]
+        by_piece = np.bincount(piece * clusters + cluster, residuals, len(free) * clusters).reshape(
+            -1, clusters
+        )
+        scores = np.vstack([group_sums(z[1:] * residuals, cluster, clusters), by_piece])
+        covariance = sandwich(covariance, scores, np.arange(clusters))
+        notes += robust_note(rows.cluster)
+
+    jacobian = block_diag(scaled.to_original[1:, 1:], np.eye(len(free)))
+    jacobian[count:, :count] = scaled.to_original[0, 1:]
+    estimates = jacobian @ best.theta
+    alpha = np.empty(piece_of_period.max() + 1)
+    alpha[free] = estimates[count:]
+    alpha[list(known)] = [np.inf if rate else -np.inf for rate in known.values()]
+    beta = dict(zip(rows.names, estimates[:count].tolist(), strict=True))
+    return Fit(
+        method="Logit hazard",
+        names=(*rows.names, *(f"baseline.logit_{k + 1}" for k in free)),
+        estimates=estimates,
+        covariance=jacobian @ covariance @ jacobian.T,
+        loglik=float(best.loglik),
+        n=rows.count,
+        reason=best.reason([*rows.names, *["the baseline"] * len(free)]),
+        scale="log odds",
+        covariates=rows.names,
+        notes=notes,
+        details={"robust": rows.cluster is not None},
+        model=LogitHazard(grouped.edges, alpha[piece_of_period], beta),
+    )

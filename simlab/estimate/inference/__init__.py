@@ -1,0 +1,1 @@
+"""What follows from any fit: predictions, ratios and tests of restrictions."""

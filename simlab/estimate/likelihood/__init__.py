@@ -1,0 +1,1 @@
+"""The one likelihood of parametric hazards with frailty, and the search for its maximum."""

@@ -1,0 +1,1 @@
+"""Experiments: declaring one, finding it, running it and saving what it shows."""
