@@ -22,8 +22,8 @@ def limit(design: Any, estimator: Callable[[Any], Result], nodes: int = 2**15) -
     """The estimator's own result on a sample without randomness that stands for the whole population.
 
     Only its estimates have a meaning, and not its standard errors or tests. They are good to about 0.001
-    in a simple flow design, and to about 0.005 where the estimator is weakly identified; more `nodes` give
-    more digits. The spells of a stock carry weights, which the estimator must use.
+    in a simple flow design, 0.005 where the estimator is weakly identified, and 0.02 where it rests on a thin
+    slice of time; more `nodes` give more digits. The spells of a stock carry weights, which it must use.
 
     >>> from simlab import MPH, Design, Exponential, Stock
     >>> stock = Design(MPH(Exponential(1)), n=100, sampling=Stock())
