@@ -63,7 +63,7 @@ def test_every_part_has_a_layer(package):
     assert parts - {"__init__"} == set().union(*LAYERS[package])
 
 
-@pytest.mark.parametrize("part", HEIGHT)
+@pytest.mark.parametrize("part", sorted(HEIGHT))
 def test_a_layer_imports_only_from_below(part):
     package, files = part.rpartition(".")[0], modules_of(part)
     used = {f"{package}.{name}" for path in files for name in imported_parts(path, package)} - {part}
