@@ -115,7 +115,9 @@ def test_static_treatment_and_its_truth():
     ],
     ids=["jump", "steps", "paths", "walk"],
 )
-@pytest.mark.parametrize("options", [{}, {"entry": stats.uniform()}, {"sampling": sl.Stock(2)}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"entry": stats.uniform()}, {"sampling": sl.Stock(2)}], ids=["flow", "entry", "stock"]
+)
 def test_the_hazard_integrated_over_a_spells_rows_is_a_unit_exponential(changes, options):
     data = frame(
         sl.MPH(sl.Weibull(1, 1.5), {"x": 0.7}, sl.GammaFrailty(0.5)), n=5000, changes=changes, **options
