@@ -79,7 +79,7 @@ def maximize(
                 return Optimum(theta, loglik, covariance, True, (), iteration)
             # Near a maximum steps shrink fast. If they do not, though nothing is gained, there is none.
             if size < SETTLED or (gain < noise and size > last_size / 2):
-                adrift = _adrift(trial - theta, size, covariance, hessian)
+                adrift = tuple(_adrift(theta, trial, size, covariance, hessian).tolist())
                 return Optimum(trial, loglik + gain, covariance, not bent, adrift, iteration)
             found = objective(trial)
             if loglik - noise <= found[0] < inf:
@@ -95,11 +95,19 @@ def unbounded(size: int) -> np.ndarray:
     return np.array([[-inf] * size, [inf] * size])
 
 
-def _adrift(step: np.ndarray, size: float, covariance: np.ndarray, hessian: np.ndarray) -> tuple[int, ...]:
-    most = -min(hessian.diagonal().tolist(), default=0.0)
-    moving = max(size / 10, 100 * SETTLED)
-    pairs = enumerate(zip(step.tolist(), covariance.diagonal().tolist(), strict=True))
-    return tuple(j for j, (change, variance) in pairs if abs(change) > moving or variance * most > 1e10)
+@kernel
+def _adrift(
+    theta: np.ndarray, trial: np.ndarray, size: float, covariance: np.ndarray, hessian: np.ndarray
+) -> np.ndarray:
+    """The parameters that are still moving, or about which there is next to no information."""
+    most, moving = 0.0, max(size / 10, 100 * SETTLED)
+    for j in range(len(theta)):
+        most = max(most, -hessian[j, j])
+    found, count = np.empty(len(theta), np.int64), 0
+    for j in range(len(theta)):
+        if abs(trial[j] - theta[j]) > moving or covariance[j, j] * most > 1e10:
+            found[count], count = j, count + 1
+    return found[:count]
 
 
 @kernel

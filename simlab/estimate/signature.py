@@ -12,5 +12,5 @@ def signature(spells: Spells) -> tuple[float, float]:
     """
     at_risk = spells.time if spells.entry is None else spells.time - spells.entry
     exits = spells.event if spells.weights is None else spells.weights * spells.event
-    total = at_risk.sum() if spells.weights is None else at_risk @ spells.weights
-    return float(total), float(np.dot(spells.time, exits))
+    total = np.add.reduce(at_risk) if spells.weights is None else at_risk @ spells.weights
+    return float(total), float(spells.time.dot(exits.astype(float)))

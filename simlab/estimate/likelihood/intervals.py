@@ -34,6 +34,9 @@ class Nodes(NamedTuple):
     curvature: Callable[[np.ndarray], np.ndarray]  # weighted posterior to the sum of its second derivatives
 
 
+_ONE_NODE = Nodes(np.zeros((1, 1)), np.zeros((1, 1)), np.empty((1, 0, 1)), np.zeros_like)  # V = 1
+
+
 class Given(NamedTuple):
     """The log-likelihood ℓ at given values of u = log V, one line for each node."""
 
@@ -86,11 +89,11 @@ class IntervalLikelihood(Likelihood):
         given = self._given(nodes.log_v, gradient[0])
         values, posterior = normalise(given.value + nodes.log_mass)
         weighted = posterior * self.weights
-        spread = weighted[:, self.unit]
+        spread = weighted.take(self.unit, axis=1)
 
         score, hessian, own = np.empty(len(theta)), np.zeros((len(theta), len(theta))), slice(self.size)
         value = hazard.add_derivatives(hazard.by_row((spread * given.slope).sum(0)), score, hessian, 0)
-        bend = np.append(np.zeros(self.count), (spread[:, self.count :] * given.curvature).sum(0))
+        bend = np.concatenate([np.zeros(self.count), (spread[:, self.count :] * given.curvature).sum(0)])
         hessian[own, own] += gram(gradient, bend, gradient, True)
         if not len(phi):
             return value + self.weights @ values, score, hessian
@@ -139,9 +142,9 @@ class IntervalLikelihood(Likelihood):
         return group_sums(np.ascontiguousarray(values), self.owner, self.count)
 
     def _given(self, log_v: np.ndarray, h: np.ndarray) -> Given:
-        v = np.broadcast_to(np.exp(log_v), (len(log_v), self.count))
+        v = np.exp(log_v) + np.zeros(self.count)
         exposure, within = v * h[: self.count], h[self.count :]
-        y = np.clip(v[:, self.owner] * within, 1e-300, 300)
+        y = np.minimum(v.take(self.owner, axis=1) * within + 1e-300, 300)
         odds = np.expm1(y)  # of an exit in the interval
         first = y / odds  # y f'(y) and y² f''(y), for f = log(1 - exp(-y))
         second = -first * (first + y) * self.copies
@@ -150,7 +153,7 @@ class IntervalLikelihood(Likelihood):
             value=self.exits * log_v - exposure - self._by_unit(self.copies * np.log1p(1 / odds)),
             du=self.exits - exposure + self._by_unit(first),
             du2=self._by_unit(first + second) - exposure,
-            slope=np.hstack([-v, first / within]),
+            slope=np.concatenate([-v, first / within], axis=1),
             curvature=second / within**2,
         )
 
@@ -160,7 +163,9 @@ class IntervalLikelihood(Likelihood):
             density = mixing.density(log_v, phi[0])
             log_mass = density.value + np.log(widths)
             return Nodes(log_v, log_mass, density.dtheta[:, None], lambda w: np.sum(w * density.dtheta2))
-        log_v, masses = mixing.split(phi) if isinstance(mixing, Points) else (np.zeros((1, 1)), np.ones(1))
+        if not isinstance(mixing, Points):
+            return _ONE_NODE
+        log_v, masses = mixing.split(phi)
         slope = np.hstack([np.zeros((len(masses), len(masses))), np.eye(len(masses)) - masses])
         return Nodes(
             log_v.T,

@@ -162,7 +162,7 @@ def _add_hazard(
             name, kind, excess = "log_" + name, "real", value if gradient[0] else excess
         scale = exp(value) if kind == "log" else 1.0
         line = table.add(f"{prefix}baseline.{name}", scale if kind == "log" else value, kind != "real")
-        np.dot([scale * each for each in gradient], inner, out=line)
+        np.array([scale * each for each in gradient]).dot(inner, line)
     if isinstance(family, HumpFamily) and not fixed_level and alpha[1] <= family.least_location:
         table.notes.append(f"The {prefix}baseline is at its Weibull limit: the data show no hump.")
 
