@@ -7,6 +7,7 @@ import tempfile
 import time
 import tracemalloc
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -100,10 +101,17 @@ def peak_bytes(call):
 
 
 def growth():
-    small, large = (spells(durations(n, 10, variance=1.0)) for n in (100_000, 1_000_000))
+    samples = [spells(durations(n, 10, variance=1.0)) for n in (10_000, 100_000, 1_000_000)]
     for name, fit in {"Cox": sl.fit_cox, "Weibull": sl.fit_ph, "MPH": sl.fit_mph}.items():
-        before, after = (best_time(partial(fit, sample))[1] for sample in (small, large))
-        yield f"{name}: time for 1,000,000 rows over that for 100,000", after / before, "", 13
+        times = [best_time(partial(fit, sample), budget=4)[1] for sample in samples]
+        for sample, (before, after) in zip(samples[1:], pairwise(times), strict=True):
+            yield (
+                f"{name}: time for {len(sample):,} rows over that for a tenth of them",
+                after / before,
+                "",
+                13,
+            )
+    large = samples[-1]
     data = large.x.nbytes + large.time.nbytes + large.event.nbytes
     yield "Cox: peak memory over its data", peak_bytes(partial(sl.fit_cox, large)) / data, "", 4
 

@@ -13,24 +13,37 @@ BLOCK = 512  # rows taken at a time, so that they stay in the processor's cache
 @kernel
 def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> np.ndarray:
     """a · diag(weights) · b'. If its top square is known to be `symmetric`, half of that is spared."""
-    products = np.zeros((len(a), len(b)))
-    weighted = np.empty(BLOCK)
+    products, work = np.zeros((len(a), len(b))), np.empty(BLOCK)
     for start in range(0, len(weights), BLOCK):
-        w = weights[start : start + BLOCK]
-        for j in range(len(a)):
-            row = a[j, start : start + BLOCK]
-            for i in range(len(w)):
-                weighted[i] = w[i] * row[i]
-            for k in range(min(j + 1, len(b)) if symmetric else len(b)):
-                other, total = b[k, start : start + BLOCK], 0.0
-                for i in range(len(w)):
-                    total += weighted[i] * other[i]
-                products[j, k] += total
+        add_block(products, a, weights, b, symmetric, start, work)
     if symmetric:
         for j in range(len(b)):
             for k in range(j):
                 products[k, j] = products[j, k]
     return products
+
+
+@kernel
+def add_block(
+    products: np.ndarray,
+    a: np.ndarray,
+    weights: np.ndarray,
+    b: np.ndarray,
+    lower: bool,
+    start: int,
+    work: np.ndarray,
+) -> None:
+    """Add the block of rows from `start` to `products`, or just to its `lower` triangle."""
+    w = weights[start : start + BLOCK]
+    for j in range(len(a)):
+        row = a[j, start : start + BLOCK]
+        for i in range(len(w)):
+            work[i] = w[i] * row[i]
+        for k in range(min(j + 1, len(b)) if lower else len(b)):
+            other, total = b[k, start : start + BLOCK], 0.0
+            for i in range(len(w)):
+                total += work[i] * other[i]
+            products[j, k] += total
 
 
 @kernel

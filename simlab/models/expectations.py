@@ -17,10 +17,15 @@ LEAST_VARIANCE = 1e-4
 NEGLIGIBLE = 32.0  # an integrand is followed until its log has fallen by this much
 
 
-@kernel
 def gamma_expectation(exits: np.ndarray, h: np.ndarray, theta: float) -> np.ndarray:
     """L = log[θ^D Γ(k + D) / Γ(k)] - (k + D) log(1 + θ H), where θ = 1/k is the variance."""
-    out = np.empty((6, len(h)))
+    out = np.empty((6, len(h)))  # numpy gets large arrays from the system faster than a kernel does
+    _gamma_rows(exits, h, theta, out)
+    return out
+
+
+@kernel
+def _gamma_rows(exits: np.ndarray, h: np.ndarray, theta: float, out: np.ndarray) -> None:
     k = 1 / theta
     for i in range(len(h)):
         grown = 1 + theta * h[i]
@@ -40,7 +45,6 @@ def gamma_expectation(exits: np.ndarray, h: np.ndarray, theta: float) -> np.ndar
             out[0, i] += value
             out[2, i] -= k * k * slope
             out[5, i] += k * k * k * (2 * slope + k * curvature)
-    return out
 
 
 @kernel

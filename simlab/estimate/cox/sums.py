@@ -22,7 +22,7 @@ import numpy as np
 
 from simlab.compiled import kernel
 from simlab.estimate.exponential import exponential
-from simlab.estimate.gram import BLOCK, gram
+from simlab.estimate.gram import BLOCK, add_block, gram
 from simlab.estimate.risk_sets import sum_at_risk, sum_while_at_risk
 
 
@@ -40,6 +40,7 @@ def breslow(
     by_time: np.ndarray,
 ) -> float:
     """Fill in r, S and the hazard, and return the log-likelihood. An empty `offset` stands for zeros."""
+    loglik = 0.0
     for start in range(0, len(risk), BLOCK):
         index = risk[start : start + BLOCK]
         for i in range(len(index)):
@@ -48,10 +49,10 @@ def breslow(
             slope, values = gamma[j], z[j, start : start + BLOCK]
             for i in range(len(index)):
                 index[i] += slope * values[i]
-    loglik = 0.0
-    for i in range(len(risk)):
-        loglik += exit_weight[i] * risk[i]
-        risk[i] = weight[i] * exponential(risk[i])
+        exited, weights = exit_weight[start : start + BLOCK], weight[start : start + BLOCK]
+        for i in range(len(index)):
+            loglik += exited[i] * index[i]
+            index[i] = weights[i] * exponential(index[i])
 
     total, hazard, product = by_time[0], by_time[1], 1.0
     sum_at_risk(risk, risk[:0], slot, line_bounds, total)
@@ -107,15 +108,16 @@ def derivatives(
     """The score and the Hessian."""
     symmetric = bool(np.bool_(True))  # a literal True would have gram compiled a second time
     score, hessian = np.zeros(len(z)), gram(means, mean_weights, means, symmetric)
-    products = gram(z, expected, z, symmetric)
-    for j in range(len(z)):
-        for k in range(len(z)):
-            hessian[j, k] -= products[j, k]
-    for start in range(0, len(expected), BLOCK):
+    products, work = np.zeros((len(z), len(z))), np.empty(BLOCK)
+    for start in range(0, len(expected), BLOCK):  # both sums while the block is in the cache
+        add_block(products, z, expected, z, symmetric, start, work)
         exited, due = exit_weight[start : start + BLOCK], expected[start : start + BLOCK]
         for j in range(len(z)):
             values, total = z[j, start : start + BLOCK], 0.0
             for i in range(len(values)):
                 total += values[i] * (exited[i] - due[i])
             score[j] += total
+    for j in range(len(z)):
+        for k in range(len(z)):
+            hessian[j, k] -= products[max(j, k), min(j, k)]
     return score, hessian
