@@ -15,7 +15,7 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
     """a · diag(weights) · b'. If its top square is known to be `symmetric`, half of that is spared."""
     products, work = np.zeros((len(a), len(b))), np.empty(BLOCK)
     for start in range(0, len(weights), BLOCK):
-        add_block(products, a, weights, b, symmetric, start, work)
+        add_block(products, a, weights[start : start + BLOCK], b, symmetric, start, work)
     if symmetric:
         for j in range(len(b)):
             for k in range(j):
@@ -27,14 +27,13 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
 def add_block(
     products: np.ndarray,
     a: np.ndarray,
-    weights: np.ndarray,
+    w: np.ndarray,
     b: np.ndarray,
     lower: bool,
     start: int,
     work: np.ndarray,
 ) -> None:
-    """Add the block of rows from `start` to `products`, or just to its `lower` triangle."""
-    w = weights[start : start + BLOCK]
+    """Add the block of rows from `start`, with weights `w`, to `products` or just to its `lower` triangle."""
     for j in range(len(a)):
         row = a[j, start : start + BLOCK]
         for i in range(len(w)):

@@ -110,8 +110,8 @@ def derivatives(
     score, hessian = np.zeros(len(z)), gram(means, mean_weights, means, symmetric)
     products, work = np.zeros((len(z), len(z))), np.empty(BLOCK)
     for start in range(0, len(expected), BLOCK):  # both sums while the block is in the cache
-        add_block(products, z, expected, z, symmetric, start, work)
         exited, due = exit_weight[start : start + BLOCK], expected[start : start + BLOCK]
+        add_block(products, z, due, z, symmetric, start, work)
         for j in range(len(z)):
             values, total = z[j, start : start + BLOCK], 0.0
             for i in range(len(values)):

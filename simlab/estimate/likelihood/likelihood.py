@@ -53,7 +53,7 @@ class Likelihood:
         for hazard, part, slope in zip(self.hazards, self.parts, self.slopes, strict=True):
             theta[part][hazard.slopes :] = hazard.family.start
             hazard.expose(theta[part])
-            theta[part.start] = np.log(-hazard.exit_z[0] / hazard.jacobian[0].dot(slope))
+            theta[part.start] = np.log(-hazard.exit_z[0] / (hazard.risk * hazard.integral[0]).dot(slope))
         return theta
 
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
@@ -73,7 +73,7 @@ class Likelihood:
         gradients = []
         for hazard, part in zip(self.hazards, self.parts, strict=True):
             hazard.expose(theta[part])
-            gradients.append(hazard.by_unit(hazard.jacobian))
+            gradients.append(hazard.by_unit(hazard.gradient()))
         return gradients
 
     def chain_rule(self, gradients: list[np.ndarray], moments: Moments, weights: np.ndarray) -> Derivatives:

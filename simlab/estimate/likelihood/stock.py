@@ -78,7 +78,7 @@ class StockLikelihood(Likelihood):
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
         """A log sum's Hessian is the mean Hessian of its terms plus the variance of their scores."""
         moments, values, shares, _ = self._sums(mixing, theta)
-        gradient, weights = self.hazards[0].jacobian, self.weights * shares
+        gradient, weights = self.hazards[0].gradient(), self.weights * shares
         value, score, hessian = self.chain_rule([gradient], moments, weights)
         scores = np.vstack([gradient * moments.slope[0], moments.slope[1:]])
         means = group_sums(scores * shares, self.term, len(values))
@@ -87,7 +87,7 @@ class StockLikelihood(Likelihood):
 
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
         _, values, _, gone = self._sums(mixing, theta)
-        h = self.hazards[0].jacobian[:1].copy()
+        h = self.hazards[0].gradient()[:1].copy()
         offset = np.where(gone, -np.inf, self.log_coefficient - values[self.term])
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
@@ -105,10 +105,11 @@ class StockLikelihood(Likelihood):
 
     def _sums(self, mixing: Mixing, theta: np.ndarray) -> tuple[Moments, np.ndarray, np.ndarray, np.ndarray]:
         """L for each node; the log of each sum; each node's share of it; and where H has overflowed."""
-        gradient = self.expose(theta)[0]
-        gone = ~(gradient[0] < 1e100)
-        self.hazards[0].forget(gone)
-        moments = mixing.moments(theta[self.size :], self.exits, gradient[:1])
+        hazard = self.hazards[0]
+        hazard.expose(theta[: self.size])
+        gone = ~(hazard.risk * hazard.integral[0] < 1e100)
+        hazard.forget(gone)
+        moments = mixing.moments(theta[self.size :], self.exits, hazard.risk * hazard.integral[:1])
         logs = np.where(gone, -np.inf, moments.value + self.log_coefficient)
         largest = np.maximum.reduceat(logs, self.starts)
         shares = self.sign * np.exp(logs - largest[self.term])
