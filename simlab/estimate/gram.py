@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab.compiled import kernel
 
-BLOCK = 512  # rows taken at a time, so that they stay in the processor's cache
+BLOCK = 2048  # rows taken at a time, so that they stay in the processor's cache
 
 
 @kernel
