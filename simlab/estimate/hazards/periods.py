@@ -73,7 +73,8 @@ def person_periods(
         if getattr(rows, role) is not None
     }
     frame = pd.DataFrame({"spell": rows.id[row], **times, "exit": exit.astype(int), **kept})
-    return frame.join(pd.DataFrame(rows.x[row], columns=list(rows.names)), rsuffix="_covariate")
+    names = [f"{name}_covariate" if name in frame else name for name in rows.names]
+    return frame.join(pd.DataFrame(rows.x[row], columns=names))
 
 
 def group(spells: Spells, width: float | None, edges: ArrayLike | None) -> Grouped:
