@@ -35,7 +35,7 @@ def as_arrays(columns: Columns) -> Columns:
     names = columns.columns.tolist()
     if len(set(names)) < len(names):  # as different spellings of one name, they are refused only if used
         names = [name if names.count(name) == 1 else f"{name}{' ' * j} " for j, name in enumerate(names)]
-    arrays = (values.values for _, values in columns.items())
+    arrays = (_from_sequence(values) for _, values in columns.items())
     return FrameColumns(zip(names, arrays, strict=True), columns.index, dict(columns.attrs))
 
 
@@ -104,7 +104,7 @@ def stored(columns: Columns, name: Any) -> Any:
 
 
 def _from_sequence(values: Any) -> Any:
-    if hasattr(values, "array"):  # a Series
+    if hasattr(type(values), "array"):  # a Series; `values` alone would drop a time zone
         return values.values if isinstance(values.dtype, np.dtype) else values.array
     if hasattr(values, "isna"):  # a pandas array
         return values
