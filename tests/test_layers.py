@@ -25,6 +25,7 @@ LAYERS = {  # from the bottom up
         {"__main__"},
     ],
     "simlab.estimate": [
+        {"confidence"},
         {"exponential", "fit", "gram", "newton", "risk_sets", "scaling", "signature"},
         {"sandwich"},
         {"inference"},

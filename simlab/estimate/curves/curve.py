@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
 
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.data.values import spelling
-from simlab.errors import check_level
+from simlab.estimate.confidence import critical_value, log_limits
 from simlab.estimate.curves.groups import group_by
 from simlab.estimate.fit import Printable
 
@@ -43,12 +42,12 @@ class Curve(Printable):
         return np.sqrt(np.maximum(self._within(self._variance, times), 0))
 
     def interval(self, times: ArrayLike, level: float = 0.95) -> tuple[Any, Any, Any]:
-        """The estimate with its lower and upper pointwise confidence limits."""
+        """The estimate with its lower and upper pointwise limits; with clusters, from Student's t."""
+        cluster = self.spells.cluster
+        z = critical_value(level, None if cluster is None else len(np.unique(cluster)) - 1)
         estimate, se = self(times), self.standard_error(times)
         with np.errstate(all="ignore"):
-            lower, upper = self._limits(
-                np.asarray(times, float), estimate, se, critical_value(self.spells, level)
-            )
+            lower, upper = self._limits(np.asarray(times, float), estimate, se, z)
         return estimate, lower[()], upper[()]
 
     def at_risk(self, times: ArrayLike) -> Any:
@@ -257,20 +256,6 @@ def number_at_risk(spells: Spells, times: ArrayLike) -> Any:
 def brief(number: float) -> str:
     """A number for a table: whole numbers in full, others to five digits."""
     return f"{number:.0f}" if abs(number) < 1e15 and number % 1 == 0 else f"{number:.5g}"
-
-
-def critical_value(spells: Spells, level: float) -> float:
-    """The normal quantile for two-sided limits, or Student's where the errors rest on G clusters."""
-    check_level(level)
-    if spells.cluster is None:
-        return float(ndtri((1 + level) / 2))
-    return float(stdtrit(len(np.unique(spells.cluster)) - 1, (1 + level) / 2))
-
-
-def log_limits(estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
-    """Limits that are symmetric on the log scale, which suits a positive quantity."""
-    factor = np.exp(np.where(estimate > 0, z * se / estimate, 0))
-    return estimate / factor, estimate * factor
 
 
 def observation_notes(spells: Spells) -> Iterator[str]:

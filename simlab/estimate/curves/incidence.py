@@ -24,9 +24,10 @@ from numpy.typing import ArrayLike
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
+from simlab.estimate.confidence import log_log_limits
 from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curves.errors import by_line, running_variance
-from simlab.estimate.curves.kaplan_meier import emptied_early, log_log_limits, product_limit
+from simlab.estimate.curves.kaplan_meier import emptied_early, product_limit
 from simlab.estimate.risk_sets import risk_sets
 
 

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
+from simlab.estimate.confidence import log_log_limits
 from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curves.errors import by_line, running_variance
 from simlab.estimate.risk_sets import risk_sets
@@ -124,13 +125,6 @@ def product_limit(exits: np.ndarray, at_risk: np.ndarray) -> tuple[np.ndarray, n
     survival = (stayers / at_risk).cumprod()
     stayers[all_leave] = np.inf
     return survival, 1 / stayers
-
-
-def log_log_limits(survival: np.ndarray, se: np.ndarray, z: float) -> tuple[np.ndarray, np.ndarray]:
-    """Limits for a probability that are symmetric in log(-log S). At S = 0 there is no upper one."""
-    log = np.log(survival)
-    power = np.where(log == 0, 1.0, np.exp(-z * se / (survival * log)))
-    return np.where(survival == 0, 0.0, np.exp(log * power)), np.exp(log / power)
 
 
 def interpolated_quantile(times: np.ndarray, survival: np.ndarray, p: float) -> float:

@@ -22,21 +22,9 @@ from numpy.typing import ArrayLike
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice, check_positive
-from simlab.estimate.curves.curve import (
-    Curves,
-    brief,
-    critical_value,
-    first_entry,
-    for_each_group,
-    log_limits,
-    observation_notes,
-)
-from simlab.estimate.curves.kaplan_meier import (
-    emptied_early,
-    interpolated_quantile,
-    log_log_limits,
-    product_limit,
-)
+from simlab.estimate.confidence import critical_value, log_limits, log_log_limits
+from simlab.estimate.curves.curve import Curves, brief, first_entry, for_each_group, observation_notes
+from simlab.estimate.curves.kaplan_meier import emptied_early, interpolated_quantile, product_limit
 from simlab.estimate.fit import Printable
 
 if TYPE_CHECKING:
@@ -154,7 +142,7 @@ class LifeTable(Printable):
         """The hazard in each interval, with limits that are symmetric on the log scale."""
         hazard, se = self._hazard()
         with np.errstate(all="ignore"):
-            return hazard, *log_limits(hazard, se, critical_value(self.spells, level))
+            return hazard, *log_limits(hazard, se, critical_value(level))
 
     def quantile(self, p: float) -> float:
         """The time by which a share p has left, interpolated within its interval."""
@@ -181,7 +169,7 @@ class LifeTable(Printable):
 
         (survival, se), (hazard, hazard_se) = self._survival(), self._hazard()
         with np.errstate(all="ignore"):
-            lower, upper = log_log_limits(survival, se, critical_value(self.spells, level))
+            lower, upper = log_log_limits(survival, se, critical_value(level))
         counts = ["at_start", *(["entered"] if self.entered.any() else []), "censored", "exits", "effective"]
         return pd.DataFrame(
             {"start": self.edges[:-1], "end": self.edges[1:]}

@@ -19,6 +19,7 @@ from scipy.special import digamma, polygamma
 
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
+from simlab.estimate.confidence import wilson
 from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
 from simlab.estimate.curves.errors import by_line, running_variance
 from simlab.estimate.risk_sets import risk_sets
@@ -106,6 +107,4 @@ class RawHazard(StepCurve):
         return self._at_exits(self.variances, times)
 
     def _limits(self, times: np.ndarray, estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[Any, Any]:
-        shrink = z**2 / self.at_risk(times)
-        middle, reach = estimate + shrink / 2, np.hypot(z * se, shrink / 2)
-        return (middle - reach) / (1 + shrink), (middle + reach) / (1 + shrink)
+        return wilson(estimate, self.at_risk(times), z)
