@@ -6,23 +6,19 @@ A curve is known only as far as somebody was observed. Past the last observation
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.data.values import spelling
 from simlab.estimate.confidence import critical_value, log_limits
-from simlab.estimate.curves.groups import group_by
 from simlab.estimate.fit import Printable
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -201,28 +197,6 @@ class Curves(Printable, Mapping[Any, Any]):
         if np.ndim(times) == 1 and isinstance(results[0], np.ndarray):
             return pd.DataFrame(np.column_stack(results), pd.Index(times, name="time"), labels)
         return pd.Series(results, index=labels)
-
-
-def for_each_group(spells: Spells, by: str | None, estimate: Callable[[Spells], Result]) -> Result | Curves:
-    """`estimate` on the spells, or on each group of `by` and each stratum."""
-    if by is None and spells.strata is None:
-        return estimate(spells)
-    if spells.strata is not None:
-        remedy = "Each stratum gets a curve of its own; pass strata=None to pool them."
-        check_capacity("factor levels", spells.strata.max() + 1, remedy)
-    if by is None or by == spells.roles.get("strata"):
-        by, spells = spells.roles["strata"], replace(spells, strata=None)
-    groups = group_by(spells, str(by))
-    parts = {label: for_each_group(part, None, estimate) for label, part in groups.split().items()}
-    first = next(iter(parts.values()))
-    if not isinstance(first, Curves):
-        return Curves((groups.name,), parts, groups.spells.notes)
-    flat = {
-        (label, *(inner if len(first.names) > 1 else [inner])): curve
-        for label, part in parts.items()
-        for inner, curve in part.items()  # type: ignore[union-attr]
-    }
-    return Curves((groups.name, *first.names), flat, groups.spells.notes)
 
 
 def all_notes(result: Any) -> list[str]:

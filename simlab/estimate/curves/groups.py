@@ -1,7 +1,8 @@
 """The groups that curves are drawn for and tests compare, under the user's own labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells
 from simlab.data.values import spelling
 from simlab.errors import InputError
+from simlab.estimate.curves.curve import Curves
+
+Result = TypeVar("Result")
 
 _OBVIOUS = 12  # a covariate with more values than this is a measurement rather than a grouping
 
@@ -27,6 +31,28 @@ class Groups(NamedTuple):
         rows = np.split(self.codes.argsort(kind="stable"), np.bincount(self.codes).cumsum()[:-1])
         bare = replace(self.spells, notes=())
         return {label: bare.take(each) for label, each in zip(self.labels, rows, strict=True)}
+
+
+def for_each_group(spells: Spells, by: str | None, estimate: Callable[[Spells], Result]) -> Result | Curves:
+    """`estimate` on the spells, or on each group of `by` and each stratum."""
+    if by is None and spells.strata is None:
+        return estimate(spells)
+    if spells.strata is not None:
+        remedy = "Each stratum gets a curve of its own; pass strata=None to pool them."
+        check_capacity("factor levels", spells.strata.max() + 1, remedy)
+    if by is None or by == spells.roles.get("strata"):
+        by, spells = spells.roles["strata"], replace(spells, strata=None)
+    groups = group_by(spells, str(by))
+    parts = {label: for_each_group(part, None, estimate) for label, part in groups.split().items()}
+    first = next(iter(parts.values()))
+    if not isinstance(first, Curves):
+        return Curves((groups.name,), parts, groups.spells.notes)
+    flat = {
+        (label, *(inner if len(first.names) > 1 else [inner])): curve
+        for label, part in parts.items()
+        for inner, curve in part.items()  # type: ignore[union-attr]
+    }
+    return Curves((groups.name, *first.names), flat, groups.spells.notes)
 
 
 def group_by(spells: Spells, by: str) -> Groups:

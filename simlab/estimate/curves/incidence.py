@@ -25,8 +25,9 @@ from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.confidence import log_log_limits
-from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
-from simlab.estimate.curves.errors import by_line, running_variance
+from simlab.estimate.curves.curve import Curves, StepCurve
+from simlab.estimate.curves.groups import for_each_group
+from simlab.estimate.curves.influence import by_line, running_variance
 from simlab.estimate.curves.kaplan_meier import emptied_early, product_limit
 from simlab.estimate.risk_sets import risk_sets
 
@@ -100,7 +101,7 @@ class IncidenceCurve(StepCurve):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know before trusting the curve."""
-        return (*super().notes, *emptied_early(self.emptied, np.zeros_like(self.emptied), self.spells))
+        return (*super().notes, *emptied_early(self.emptied, self.spells))
 
     def _limits(self, times: np.ndarray, estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[Any, Any]:
         lower, upper = log_log_limits(1 - estimate, se, z)

@@ -19,8 +19,9 @@ from numpy.typing import ArrayLike
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.confidence import log_log_limits
-from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
-from simlab.estimate.curves.errors import by_line, running_variance
+from simlab.estimate.curves.curve import Curves, StepCurve
+from simlab.estimate.curves.groups import for_each_group
+from simlab.estimate.curves.influence import by_line, running_variance
 from simlab.estimate.risk_sets import risk_sets
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ class SurvivalCurve(StepCurve):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader should know before trusting the curve."""
-        return (*super().notes, *emptied_early(self.times, self.values, self.spells))
+        return (*super().notes, *emptied_early(self.times[self.values == 0], self.spells))
 
     def _limits(self, times: np.ndarray, estimate: np.ndarray, se: np.ndarray, z: float) -> tuple[Any, Any]:
         return log_log_limits(estimate, se, z)
@@ -133,12 +134,12 @@ def interpolated_quantile(times: np.ndarray, survival: np.ndarray, p: float) -> 
     return np.nan if k is None else float(np.interp(1 - p, survival[[k + 1, k]], times[[k + 1, k]]))
 
 
-def emptied_early(times: np.ndarray, survival: np.ndarray, spells: Spells) -> tuple[str, ...]:
-    """A note if everybody at risk left before later entrants came, which pins the product at 0."""
+def emptied_early(emptied: np.ndarray, spells: Spells) -> tuple[str, ...]:
+    """A note if survival is pinned at 0 before later entrants come. `emptied` are the times when it is 0."""
     return tuple(
         f"Everybody at risk left at {time:g}, so later entrants cannot move the curve. "
         "Raise the earliest entries to a time with more at risk."
-        for time in times[survival == 0][:1]
+        for time in emptied[:1]
         if time < spells.time.max()
     )
 

@@ -23,7 +23,8 @@ from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice, check_positive
 from simlab.estimate.confidence import critical_value, log_limits, log_log_limits
-from simlab.estimate.curves.curve import Curves, brief, first_entry, for_each_group, observation_notes
+from simlab.estimate.curves.curve import Curves, brief, first_entry, observation_notes
+from simlab.estimate.curves.groups import for_each_group
 from simlab.estimate.curves.kaplan_meier import emptied_early, interpolated_quantile, product_limit
 from simlab.estimate.fit import Printable
 
@@ -89,9 +90,9 @@ def _life_table(spells: Spells, edges: np.ndarray, method: str) -> LifeTable:
             f"No spell is observed between the edges. Times run from {start:g} to {spells.time.max():g}."
         )
 
-    def count(times: np.ndarray, weights: np.ndarray, side: Any = "right") -> np.ndarray:
+    def count(times: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The weight before the first edge, in each interval, and after the last edge."""
-        return np.bincount(edges.searchsorted(times, side), weights, len(edges) + 1)
+        return np.bincount(edges.searchsorted(times, "right"), weights, len(edges) + 1)
 
     (entry_times, entering), (censor_times, leaving) = _entries_and_censorings(spells)
     exits, censored = count(spells.time, spells.frequency * spells.event), count(censor_times, leaving)
@@ -161,7 +162,7 @@ class LifeTable(Printable):
             notes.append(f"The table describes the spells that last until its first edge, {self.edges[0]:g}.")
         if np.isnan(self._observed(self.edges[-1])):
             notes.append(f"The last interval is observed only up to {self.spells.time.max():g}.")
-        return (*notes, *emptied_early(self.edges[1:], self._survival()[0][1:], self.spells))
+        return (*notes, *emptied_early(self.edges[self._survival()[0] == 0], self.spells))
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each interval. `survival`, with its error and limits, is at the interval's end."""

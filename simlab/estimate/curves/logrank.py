@@ -28,8 +28,8 @@ from scipy.special import chdtrc
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
-from simlab.estimate.curves.errors import by_line
 from simlab.estimate.curves.groups import Groups, groups_to_compare
+from simlab.estimate.curves.influence import by_line
 from simlab.estimate.fit import Test
 from simlab.estimate.risk_sets import RiskSets, risk_sets, sum_while_at_risk
 
@@ -111,12 +111,8 @@ def _compare(groups: Groups, sets: RiskSets, n: np.ndarray, w: np.ndarray) -> tu
     One group is held in memory at a time. Its covariances with all the others come from one pass over the
     lines, since a sum over the times at which a line is at risk is a running sum read at its slot.
     """
-    d, free, group, cluster = (
-        sets.exits,
-        len(groups.labels) - 1,
-        groups.codes[sets.row],
-        groups.spells.cluster,
-    )
+    d, free = sets.exits, len(groups.labels) - 1
+    group, cluster = groups.codes[sets.row], groups.spells.cluster
     observed = np.bincount(group, sets.exit_weight * by_line(sets, w), free + 1)
     weighted_exits = w * d
     # The factor for ties is (n - d) / (n - 1), and 1 for a lone exit of a fractional weight.
@@ -160,10 +156,13 @@ def _clustered_variance(
 
 def _quadratic_form(score: np.ndarray, variance: np.ndarray) -> tuple[float, int]:
     """U' V⁻¹ U and its degrees of freedom, which are fewer if some groups are never at risk together."""
+    largest = max(variance.diagonal().tolist())
+    if not largest > 0:
+        return 0.0, 0
     if len(score) == 1:
-        return (float(score[0] ** 2 / variance[0, 0]), 1) if variance[0, 0] > 0 else (0.0, 0)
+        return float(score[0] ** 2 / largest), 1
     sizes, directions = np.linalg.eigh(variance)
-    informative = sizes > 1e-11 * variance.diagonal().max() if variance.diagonal().any() else sizes > np.inf
+    informative = sizes > 1e-11 * largest
     return float((score @ directions)[informative] ** 2 @ (1 / sizes[informative])), int(informative.sum())
 
 

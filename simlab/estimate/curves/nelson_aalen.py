@@ -20,8 +20,9 @@ from scipy.special import digamma, polygamma
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.confidence import wilson
-from simlab.estimate.curves.curve import Curves, StepCurve, for_each_group
-from simlab.estimate.curves.errors import by_line, running_variance
+from simlab.estimate.curves.curve import Curves, StepCurve
+from simlab.estimate.curves.groups import for_each_group
+from simlab.estimate.curves.influence import by_line, running_variance
 from simlab.estimate.risk_sets import risk_sets
 
 

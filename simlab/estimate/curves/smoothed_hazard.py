@@ -19,8 +19,9 @@ from numpy.typing import ArrayLike
 from simlab.compiled import kernel
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import check_positive
-from simlab.estimate.curves.curve import Curve, Curves, first_entry, for_each_group
-from simlab.estimate.curves.errors import by_line, clustered_variance
+from simlab.estimate.curves.curve import Curve, Curves, first_entry
+from simlab.estimate.curves.groups import for_each_group
+from simlab.estimate.curves.influence import by_line, clustered_variance
 from simlab.estimate.risk_sets import RiskSets, risk_sets
 
 _FEWEST_AT_RISK = 10  # with fewer, one exit moves the curve too much for it to be worth drawing
@@ -131,9 +132,8 @@ class SmoothedHazard(Curve):
     def _average(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The moving average, and the weight in it of a step at the very middle of the window."""
         alpha, beta = self._correction(times)
-        k = _times_kernel(
-            self.steps.sums(self.steps.sets.exits / self.steps.at_risk, times, self.bandwidth, 3)
-        )
+        raw_hazard = self.steps.sets.exits / self.steps.at_risk
+        k = _with_kernel(self.steps.sums(raw_hazard, times, self.bandwidth, 3))
         return (alpha * k[0] + beta * k[1]) / self.bandwidth, alpha * 0.75 / self.bandwidth
 
     def _variance(self, times: np.ndarray) -> np.ndarray:
@@ -141,7 +141,7 @@ class SmoothedHazard(Curve):
         alpha, beta = self._correction(times)
         if self.spells.cluster is None:
             sums = self.steps.sums(sets.exits / at_risk**2, times, self.bandwidth, 6)
-            k = _times_kernel(_times_kernel(sums))
+            k = _with_kernel(_with_kernel(sums))
             return (alpha**2 * k[0] + 2 * alpha * beta * k[1] + beta**2 * k[2]) / self.bandwidth**2
         variance = np.empty(len(times))
         for i, time in enumerate(times):
@@ -157,9 +157,8 @@ class SmoothedHazard(Curve):
         at, (nodes, masses) = times.ravel(), _LEGENDRE
         low, high = self.steps.window(at, self.bandwidth)
         points = low + (high - low) * (nodes[:, None] + 1) / 2
-        terms = self._weight(points, *self._correction(at)) ** 2 / self._observed(
-            at + self.bandwidth * points
-        )
+        at_risk = self._observed(at + self.bandwidth * points)
+        terms = self._weight(points, *self._correction(at)) ** 2 / at_risk
         c = masses @ np.nan_to_num(terms) * self.bandwidth * (high - low) / 2
         shift = z**2 * c.reshape(times.shape) / 2
         above = shift + np.hypot(z * se, shift)
@@ -170,7 +169,7 @@ class SmoothedHazard(Curve):
         if not self.boundary or self.bandwidth <= self.steps.resolution:
             return np.ones(len(times)), np.zeros(len(times))
         powers = np.broadcast_to(self.steps.window(times, self.bandwidth), (5, 2, len(times))).cumprod(axis=0)
-        area, first, second = _times_kernel((powers[:, 1] - powers[:, 0]) / np.arange(1, 6)[:, None])
+        area, first, second = _with_kernel((powers[:, 1] - powers[:, 0]) / np.arange(1, 6)[:, None])
         determinant = area * second - first**2
         return second / determinant, -first / determinant
 
@@ -183,7 +182,7 @@ class SmoothedHazard(Curve):
         return np.where(at_risk > 0, at_risk, np.nan)
 
 
-def _times_kernel(sums: np.ndarray) -> np.ndarray:
+def _with_kernel(sums: np.ndarray) -> np.ndarray:
     """From sums of z^p, the sums of z^p K(z)."""
     return 0.75 * (sums[:-2] - sums[2:])
 
