@@ -64,6 +64,7 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     alpha[free] = estimates[count:]
     alpha[list(known)] = [np.inf if rate else -np.inf for rate in known.values()]
     beta = dict(zip(rows.names, estimates[:count].tolist(), strict=True))
+    cuts = grouped.edges[1:-1][np.diff(piece_of_period) > 0]
     return Fit(
         method="Logit hazard",
         names=(*rows.names, *(f"baseline.logit_{k + 1}" for k in free)),
@@ -75,6 +76,6 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
         scale="log odds",
         covariates=rows.names,
         notes=notes,
-        details={"robust": rows.cluster is not None},
+        details={"robust": rows.cluster is not None, "cuts": tuple(cuts.tolist())},
         model=LogitHazard(grouped.edges, alpha[piece_of_period], beta),
     )

@@ -1,5 +1,7 @@
 """What must hold before anything is inferred from fits: convergence, comparable likelihoods, nesting."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from simlab.errors import InputError
@@ -7,6 +9,7 @@ from simlab.estimate.fit import Fit
 from simlab.models.aft import AFT
 from simlab.models.baselines import Exponential, Gompertz, Piecewise, Weibull
 from simlab.models.frailty import MassPoints
+from simlab.models.logit_hazard import LogitHazard
 
 FULL = "the full likelihood of t"
 
@@ -18,9 +21,9 @@ def require_converged(fit: Fit, purpose: str) -> None:
 
 
 def same_sample(first: Fit, second: Fit) -> bool:
-    """Whether two fits show the same exits and the same totals of their data."""
+    """Whether two fits show the same exits, the same totals of their data, and the same periods."""
     totals = [(fit.exits or fit.n, *fit.details.get("sample", (fit.n,))) for fit in (first, second)]
-    return len(totals[0]) == len(totals[1]) and np.allclose(totals[0], totals[1], rtol=1e-10, atol=0)
+    return _alike(*totals) and _same_periods(first, second)
 
 
 def likelihood_of(fit: Fit) -> str:
@@ -51,6 +54,8 @@ def check_comparable(restricted: Fit, full: Fit) -> None:
     if likelihood_of(restricted) != likelihood_of(full):
         kinds = f"{likelihood_of(restricted)}; {likelihood_of(full)}"
         raise InputError(f"The fits maximise different likelihoods ({kinds}), which cannot be compared.")
+    if not _same_periods(restricted, full):
+        raise InputError("The fits group time into different periods. Give both the same width= or edges=.")
     if not same_sample(restricted, full):
         raise InputError(
             f"The fits are to different data (n = {restricted.n:,.10g} and {full.n:,.10g}). If a covariate "
@@ -81,12 +86,22 @@ def check_nested(restricted: Fit, full: Fit) -> None:
     )
 
 
+def _same_periods(first: Fit, second: Fit) -> bool:
+    return _alike(first.details.get("edges", ()), second.details.get("edges", ()))
+
+
+def _alike(first: Sequence[float], second: Sequence[float]) -> bool:
+    return len(first) == len(second) and np.allclose(first, second, rtol=1e-10, atol=0)
+
+
 def _points(fit: Fit) -> int:
     frailty = getattr(fit.model, "frailty", None)
     return len(frailty.values) if isinstance(frailty, MassPoints) else 1
 
 
 def _baseline_within(restricted: Fit, full: Fit) -> bool:
+    if isinstance(restricted.model, LogitHazard) and isinstance(full.model, LogitHazard):
+        return set(restricted.details["cuts"]) <= set(full.details["cuts"])
     small, large = _baselines(restricted.model), _baselines(full.model)
     periods = len(full.details.get("edges", ())) - 1
     if isinstance(free := large.get(""), Piecewise) and len(free.rates) == periods:

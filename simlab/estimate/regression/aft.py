@@ -54,6 +54,11 @@ def fit_aft(spells: Spells, distribution: str = "lognormal", **roles: Any) -> Fi
     exact = ranges.lower == ranges.upper
     *beta, intercept, sigma = estimates.tolist()
     beta_by_name = dict(zip(spells.names, beta, strict=True))
+    details = {
+        "loglik_logtime": loglik_logtime,
+        "sample": signature(spells),
+        "robust": spells.cluster is not None,
+    }
     return Fit(
         f"{label} accelerated failure time model",
         names,
@@ -67,11 +72,7 @@ def fit_aft(spells: Spells, distribution: str = "lognormal", **roles: Any) -> Fi
         covariates=spells.names,
         positive=("sigma",),
         notes=(*spells.notes, *_entry_note(spells), *robust_note(spells.cluster)),
-        details={
-            "loglik_logtime": loglik_logtime,
-            "sample": signature(spells),
-            "robust": spells.cluster is not None,
-        },
+        details=details if spells.upper is None else details | {"likelihood": "interval-censored"},
         model=None if reason else AFT(distribution, beta_by_name, intercept, sigma),
         coding=spells.coding,
     )

@@ -156,3 +156,29 @@ def test_ratios_are_named_by_their_scale(estimator, name):
 def test_differences_have_no_ratios():
     with pytest.raises(sl.InputError, match="no ratios"):
         sl.ratios(sl.fit_least_squares(dataset("recid"), "durat ~ age"))
+
+
+def test_fits_to_as_many_but_other_periods_are_not_compared():
+    small = sl.fit_grouped(recid("age"), edges=[12, 24, 72])
+    large = sl.fit_grouped(recid(), edges=[6, 24, 72])
+    with pytest.raises(sl.InputError, match="different periods"):
+        sl.lr_test(small, large)
+    assert "Comparable AIC" in str(sl.compare_fits({"small": small, "large": large}))
+    assert sl.lr_test(small, sl.fit_grouped(recid(), edges=[12, 24, 72])).df == 1
+
+
+def test_a_logit_baseline_is_nested_only_in_one_with_all_its_cuts():
+    logit = partial(sl.fit_grouped, recid(), width=12, link="logit")
+    assert sl.lr_test(logit(cuts=[12]), logit(cuts=[12, 48])).df == 1
+    assert sl.lr_test(logit("exponential"), logit()).df == 6
+    with pytest.raises(sl.InputError, match="do not look nested"):
+        sl.lr_test(logit(cuts=[60]), logit(cuts=[12, 48]))
+
+
+def test_interval_censored_fits_are_compared_across_the_aft_and_hazard_forms():
+    frame = dataset("recid").assign(low=lambda d: d.durat - 1, high=lambda d: d.durat.where(d.cens == 0))
+    spells = sl.Spells.from_frame(frame, "priors", lower="low", upper="high")
+    as_aft, as_ph = (
+        sl.lr_test(exponential(spells), fit(spells, "weibull")) for fit in (sl.fit_aft, sl.fit_ph)
+    )
+    assert as_aft.statistic == pytest.approx(as_ph.statistic)
