@@ -84,11 +84,12 @@ def groups_to_compare(spells: Spells, by: str | None) -> Groups:
 
 
 def _obvious_groups(spells: Spells) -> Groups:
-    term = spells.formula[0] if isinstance(spells.formula, list | tuple) and spells.names else spells.formula
+    column = spells.coding.columns[0] if len(spells.coding.columns) == 1 else None
+    dummies = f"{column}[", f"C({column})[", f"C({column},"
     if len(spells.names) == 1 and spells.names[0] in spells.source:
         groups = group_by(spells, spells.names[0])
-    elif spells.names and all(name.startswith((f"{term}[", f"`{term}`[")) for name in spells.names):
-        return group_by(spells, str(term).removeprefix("C(").removesuffix(")"))  # the dummies of one factor
+    elif column and all(name.replace("`", "").startswith(dummies) for name in spells.names):
+        return group_by(spells, column)
     elif len(spells.names) == 1:
         groups = _by_values(spells.names[0], spells, spells.x[:, 0])
     elif not spells.names and spells.treated_at is not None:

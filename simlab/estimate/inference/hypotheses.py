@@ -99,8 +99,7 @@ def wald_test(fit: Fit, *restrictions: str) -> Test:
 
 def _restriction(text: str, names: tuple[str, ...]) -> np.ndarray:
     """The rows (R, r) that one piece of text states."""
-    level = re.compile(rf"(C\()?{re.escape(text.strip())}(\)|,.*\))?\[[^]]*\]")
-    whole = [text.strip() == name or bool(level.fullmatch(name)) for name in names]
+    whole = [text.strip() in (name, *_factor_names(name)) for name in names]
     if any(whole):
         return np.eye(len(names), len(names) + 1)[whole]
 
@@ -121,3 +120,15 @@ def _restriction(text: str, names: tuple[str, ...]) -> np.ndarray:
     if not stated.constraint_matrix.any():
         raise InputError(f"{text!r} restricts no parameter.")
     return np.column_stack([stated.constraint_matrix, stated.constraint_values])
+
+
+def _factor_names(parameter: str) -> tuple[str, ...]:
+    """What the factor may be called of which this parameter is a level. An interaction is no level.
+
+    >>> _factor_names("job.C(race, contr.sum)[S.white]")
+    ('job.C(race, contr.sum)', 'job.race')
+    """
+    level = re.fullmatch(r"(.*)\[[^]]*\]", parameter)
+    if level is None or "]:" in parameter:
+        return ()
+    return level[1], re.sub(r"\bC\((.+?)(,.*)?\)$", r"\1", level[1])

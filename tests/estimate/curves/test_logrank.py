@@ -140,3 +140,9 @@ def test_ranksum_of_three_weighted_groups_is_kruskal_wallis():
 def test_ranksum_refuses_what_has_no_ranks(columns, message):
     with pytest.raises(sl.InputError, match=message):
         sl.ranksum_test(plain(**{"time": [1, 2, 3, 4], "arm": list("aabb")} | columns), by="arm")
+
+
+@pytest.mark.parametrize("formula", ["C(arm, contr.treatment(1))", "C(arm > 0)", "1 + C(arm)"])
+def test_the_only_factor_makes_the_groups_however_it_is_written(formula):
+    spells = sl.Spells.from_frame({"t": [1, 2, 3, 4, 5], "arm": [0, 1, 0, 1, 1]}, formula, time="t")
+    assert sl.logrank_test(spells).statistic == pytest.approx(sl.logrank_test(spells, by="arm").statistic)

@@ -182,3 +182,10 @@ def test_interval_censored_fits_are_compared_across_the_aft_and_hazard_forms():
         sl.lr_test(exponential(spells), fit(spells, "weibull")) for fit in (sl.fit_aft, sl.fit_ph)
     )
     assert as_aft.statistic == pytest.approx(as_ph.statistic)
+
+
+@pytest.mark.parametrize("factor", ["C(felon)", "C(felon, contr.treatment(0))"])
+def test_a_factor_stands_for_its_levels_and_not_its_interactions(factor):
+    fit = weibull(recid(f"{factor} * C(alcohol, contr.treatment(0))"))
+    test = sl.wald_test(fit, "felon")
+    assert (test.df, test.statistic) == (1, pytest.approx(fit.to_frame()["z"].iloc[0] ** 2))
