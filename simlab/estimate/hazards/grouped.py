@@ -20,11 +20,12 @@ from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.hazards.mph import fit_one_hazard
-from simlab.estimate.hazards.periods import SLACK, Grouped, group
+from simlab.estimate.hazards.periods import Grouped, group
 from simlab.estimate.likelihood.baseline_choice import BASELINES, no_exit_in
 from simlab.estimate.likelihood.maximum import FRAILTIES, check_frailty
 from simlab.estimate.signature import signature
 from simlab.models.baselines import checked_cuts
+from simlab.models.logit_hazard import SLACK
 
 CERTAIN = 1e100  # the rate of a period that no one survives
 

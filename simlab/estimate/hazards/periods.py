@@ -18,11 +18,10 @@ from simlab.data.episodes import with_treatment
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_positive
 from simlab.models.baselines import checked_cuts
+from simlab.models.logit_hazard import SLACK
 
 if TYPE_CHECKING:
     import pandas as pd
-
-SLACK = 1e-9  # 3 * 0.7 is not quite 2.1, yet a time of 2.1 ends the third period
 
 
 class Grouped(NamedTuple):

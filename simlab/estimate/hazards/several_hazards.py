@@ -4,11 +4,13 @@ Each option that describes a hazard is given once for all of them, or as a mappi
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from simlab.data.columns import Columns
 from simlab.data.covariates import Coding, Formula
-from simlab.data.episodes import with_covariates
 from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
@@ -34,20 +36,31 @@ def with_formulas(
     spells: Spells, formulas: Mapping[str, Formula]
 ) -> tuple[Spells, dict[str, tuple[str, ...]]]:
     """The rows that are complete for all these formulas, with all their covariates; and each one's names."""
-    if all(formula is spells.formula or not formula for formula in formulas.values()):
-        return spells, {key: spells.names if formula else () for key, formula in formulas.items()}
+    if all(formula is spells.formula or formula is None for formula in formulas.values()):
+        return spells, {key: () if formula is None else spells.names for key, formula in formulas.items()}
     coded = spells.using_each(formulas)
     columns = {name: x for each in coded.values() for name, x in zip(each.names, each.x.T, strict=True)}
-    terms = [
-        each if isinstance(each, str) else " + ".join(f"`{name}`" for name in each)
-        for each in formulas.values()
-        if each
-    ]
-    # One formula of all the terms codes new data for every hazard.
-    joint = replace(next(iter(coded.values()))).using(formula=" + ".join(terms))
-    columns = dict(zip(joint.names, joint.x.T, strict=True)) | columns
-    combined = with_covariates(joint, **{name: x for name, x in columns.items() if name not in joint.names})
-    return combined, {key: each.names for key, each in coded.items()}
+    rows, codings = next(iter(coded.values())), tuple(each.coding for each in coded.values() if each.names)
+    x = np.array(list(columns.values())).reshape(len(columns), len(rows)).T
+    coding = Coding(tuple(columns), _SeveralCodings(codings) if codings else None)
+    return replace(rows, x=x, coding=coding), {key: each.names for key, each in coded.items()}
+
+
+@dataclass(frozen=True)
+class _SeveralCodings:
+    """Codes new data by each hazard's own formula. Their sum would not do: x:g has other columns beside x."""
+
+    codings: tuple[Coding, ...]
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for coding in self.codings for column in coding.columns))
+
+    def apply(self, columns: Columns) -> np.ndarray:
+        coded: dict[str, np.ndarray] = {}
+        for coding in self.codings:
+            coded |= zip(coding.names, coding.apply(columns).T, strict=True)
+        return np.column_stack(list(coded.values()))
 
 
 def select(spells: Spells, names: Sequence[str]) -> Spells:
@@ -75,10 +88,8 @@ def fit_several(
         raise InputError(f"Several hazards take frailty='points', which are joint, or None; not {frailty!r}.")
     units = form_units(spells, frailty is not None, explicit=True)
     risks = at_risk(units.rows)
-    baselines, all_cuts = (
-        by_hazard(baseline, list(risks), default_baseline),
-        by_hazard(cuts, list(risks), None),
-    )
+    baselines = by_hazard(baseline, list(risks), default_baseline)
+    all_cuts = by_hazard(cuts, list(risks), None)
     if not isinstance(cuts, Mapping) and "piecewise" in baselines.values():
         all_cuts = {name: cuts if word == "piecewise" else None for name, word in baselines.items()}
     hazards = []

@@ -15,6 +15,7 @@ from simlab.estimate.inference.checks import require_converged
 from simlab.models.competing_risks import CompetingRisks
 from simlab.models.frailty import MassPoints
 from simlab.models.joint_frailty import log_joint_survival
+from simlab.models.logit_hazard import LogitHazard
 from simlab.models.mph import MPH
 from simlab.models.treatment import Effect, TimingOfEvents
 
@@ -29,13 +30,13 @@ class FittedCurves:
     survival: OfTime
     hazard: OfTime | None
     people: int
-    last_exit: float
+    end: float  # the last time at which they are known
 
     @np.errstate(all="ignore")
     def within_data(self, curve: OfTime, t: np.ndarray) -> np.ndarray:
-        """The curve at `t` (times, 1 or people), with NaN past the last exit."""
+        """The curve at `t` (times, 1 or people), with NaN past its end."""
         t = np.broadcast_to(t, (len(t), self.people))
-        return np.where(t <= self.last_exit, curve(t), np.nan)
+        return np.where(t <= self.end, curve(t), np.nan)
 
 
 def fitted_curves(
@@ -61,22 +62,25 @@ def fitted_curves(
         survival, hazard = _individual(model, given, frailty)
     elif isinstance(fit.model, CompetingRisks):
         exits = list(fit.model.hazards) if exit is None else [str(exit)]
-        survival, hazard = (
-            partial(model.survival, x=people),
-            partial(_rate_of_exits, fit.model, exits, people),
-        )
+        survival = partial(model.survival, x=people)
+        hazard = partial(_rate_of_exits, fit.model, exits, people)
     else:
         survival = partial(model.survival, **given)
         hazard = partial(model.hazard, **given) if hasattr(model, "hazard") else None
     if extrapolate and hazard is None:
         raise InputError("A baseline made of steps has no rate to extrapolate. Fit a parametric one.")
-    return FittedCurves(survival, hazard, count, np.inf if extrapolate else _last_exit(fit, exit))
+    end = np.inf if extrapolate else _last_exit(fit, exit)
+    if isinstance(model, LogitHazard):  # its hazard belongs to a period, and there are none after the last
+        end = min(end, model.edges[-1])
+    return FittedCurves(survival, hazard, count, end)
 
 
 def _coded(fit: Fit, x: Columns) -> tuple[People, int]:
     coding = fit.coding
     assert coding is not None
-    if "treated" in fit.covariates and "treated" not in coding.names:  # it came from the role treated_at
+    coefficients = [hazard.beta for hazard in getattr(fit.model, "hazards", {"": fit.model}).values()]
+    has_treated = any("treated" in beta for beta in coefficients)
+    if has_treated and "treated" not in coding.names:  # it came from the role treated_at
         coding = replace(coding, names=(*coding.names, "treated"), added=(*coding.added, "treated"))
     names = coding.names
     if any(re.search(r"\[t<=[^]]*\]$", name) for name in names):

@@ -204,3 +204,39 @@ def test_timing_of_events():
 def test_mistakes_are_named(predict, message):
     with pytest.raises(sl.InputError, match=message):
         predict()
+
+
+def test_a_logit_fit_predicts_nothing_past_its_last_period():
+    fit = sl.fit_grouped(recid(), "exponential", edges=[12, 24], link="logit")
+    for extrapolate in (False, True):
+        survival = sl.predict_survival(fit, [24, 25], PEOPLE, extrapolate=extrapolate)
+        assert survival.isna().to_numpy().tolist() == [[False, False], [True, True]]
+    assert sl.predict_quantiles(fit, 0.99, PEOPLE).isna().all(axis=None)
+
+
+def test_the_end_of_a_logit_period_belongs_to_it_despite_rounding():
+    spells = sl.Spells.from_frame({"t": [0.7, 1.4, 2.1, 2.8, 2.8], "d": [1, 1, 1, 1, 0]}, time="t", event="d")
+    fit = sl.fit_grouped(spells, width=0.7, link="logit")
+    np.testing.assert_allclose(sl.predict_hazard(fit, [2.1, 2.2])[0], [1 / 3, 1 / 2], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formulas", "roles"),
+    [
+        ({"job": "x * g", "out": "x:g"}, {}),
+        ({"job": pd.Index(["x", "g"]), "out": ""}, {}),
+        ({"job": "x", "out": "g"}, {"treated_at": "start"}),
+    ],
+)
+def test_each_competing_risk_predicts_as_its_own_fit_does(formulas, roles):
+    rng = np.random.default_rng(1)
+    frame = {"t": rng.exponential(size=300), "start": rng.exponential(size=300), "x": rng.normal(size=300)}
+    frame |= {"g": rng.choice(["a", "b", "c"], 300), "to": rng.choice(["job", "out"], 300)}
+    spells = sl.Spells.from_frame(frame, time="t", cause="to", **roles)
+    fit = sl.fit_competing_risks(spells, frailty=None, formula=formulas)
+    people = {"x": [1, -1], "g": ["a", "c"], "treated": [1, 0]}
+    for cause, formula in formulas.items():
+        own = sl.predict_hazard(sl.fit_ph(spells, formula=formula, exit=cause), [1], people)
+        np.testing.assert_allclose(
+            sl.predict_hazard(fit, [1], people, exit=cause) / own.to_numpy(), 1, rtol=1e-6
+        )
