@@ -34,9 +34,6 @@ class CustomFrailty:
         """E[V]."""
         return float(self._nodes.mean)
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return self.at_scores(rng.standard_normal(size))
-
     def quantile(self, p: ArrayLike) -> np.ndarray:
         return self.at_scores(ndtri(np.ravel(p)).clip(-REACH, REACH)).reshape(np.shape(p))
 

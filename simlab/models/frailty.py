@@ -19,9 +19,6 @@ from simlab.errors import InputError
 class Frailty(Protocol):
     """What a distribution of V supplies."""
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        """Independent values of V."""
-
     def quantile(self, p: ArrayLike) -> np.ndarray:
         """The inverse of its distribution function."""
 
@@ -50,9 +47,6 @@ class GammaFrailty:
     def __post_init__(self) -> None:
         _check_spread("variance", self.variance)
 
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return rng.gamma(1 / self.variance, self.variance, size) if self.variance else np.ones(size)
-
     def quantile(self, p: ArrayLike) -> np.ndarray:
         return self.variance * gammaincinv(1 / self.variance, p) if self.variance else np.ones(np.shape(p))
 
@@ -74,9 +68,6 @@ class LogNormalFrailty:
 
     def __post_init__(self) -> None:
         _check_spread("sigma", self.sigma)
-
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return rng.lognormal(-(self.sigma**2) / 2, self.sigma, size)
 
     def quantile(self, p: ArrayLike) -> np.ndarray:
         return np.exp(self.sigma * ndtri(p) - self.sigma**2 / 2) if self.sigma else np.ones(np.shape(p))
@@ -126,9 +117,6 @@ class MassPoints:
     def marginal(self, k: int) -> "MassPoints":
         """The distribution of the factor on hazard k alone."""
         return MassPoints([point[k] for point in self.values], self.probabilities)
-
-    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
-        return self.quantile(rng.random(size))
 
     def quantile(self, p: ArrayLike) -> np.ndarray:
         """Joint points are ranked by their first factor."""

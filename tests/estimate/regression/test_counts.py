@@ -26,7 +26,8 @@ negbin = partial(sl.fit_counts, distribution="negbin")
 def sample(n=300, variance=0.5, level=2.0, seed=1):
     rng = np.random.default_rng(seed)
     x, t = rng.normal(size=n), rng.uniform(0.5, 2, n)
-    y = rng.poisson(level * t * np.exp(0.5 * x) * sl.GammaFrailty(variance).draw(rng, n))
+    v = rng.gamma(1 / variance, variance, n) if variance else 1.0
+    y = rng.poisson(level * t * np.exp(0.5 * x) * v)
     return pd.DataFrame({"y": y, "x": x, "t": t, "w": rng.integers(1, 4, n), "g": np.arange(n) // 5})
 
 
