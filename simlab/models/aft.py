@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from simlab.errors import InputError, check_choice, check_positive
 from simlab.models.baselines import Baseline, LogLogistic, LogNormal, Weibull
-from simlab.models.mph import MPH, Covariates
+from simlab.models.mph import MPH, Covariates, check_kind, linear_index
 
 DISTRIBUTIONS = ("weibull", "loglogistic", "lognormal")
 
@@ -36,6 +36,7 @@ class AFT:
 
     def __post_init__(self) -> None:
         check_choice("distribution", self.distribution, DISTRIBUTIONS)
+        check_kind("beta", self.beta, "items", "{'x': 1.0}")
         check_positive(sigma=self.sigma)
 
     @property
@@ -47,7 +48,7 @@ class AFT:
 
     def time_ratio(self, x: Covariates = None) -> np.ndarray:
         """exp(intercept + x'β), the factor by which these covariates stretch the clock's durations."""
-        return MPH(self.clock, self.beta, intercept=self.intercept).relative_hazard(x)
+        return np.exp(self.intercept + linear_index(self.beta, x))
 
     def cumulative_hazard(self, t: ArrayLike, x: Covariates = None) -> np.ndarray:
         """-log S(t | x)."""
@@ -76,6 +77,6 @@ class AFT:
             raise InputError(f"A {self.distribution} AFT model has no proportional-hazards form.")
         beta = {name: -value / self.sigma for name, value in self.beta.items()}
         log_rate = -self.intercept / self.sigma
-        if abs(log_rate) > 500:
+        if abs(log_rate) > 500:  # the rate itself would overflow or vanish
             return MPH(self.clock, beta, intercept=log_rate)
         return MPH(Weibull(float(np.exp(log_rate)), 1 / self.sigma), beta)

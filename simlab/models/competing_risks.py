@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from simlab.errors import InputError, check_choice
 from simlab.models.joint_frailty import JointFrailty, check_joint, log_joint_survival, marginal_hazard
-from simlab.models.mph import MPH, Covariates
+from simlab.models.mph import MPH, Covariates, check_kind
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class CompetingRisks:
     frailty: JointFrailty = None
 
     def __post_init__(self) -> None:
+        check_kind("hazards", self.hazards, "items", "{'job': MPH(Weibull()), 'dropout': MPH(Weibull())}")
         object.__setattr__(self, "hazards", {str(name): hazard for name, hazard in self.hazards.items()})
         if not self.hazards or self.hazards.keys() & {"censored", "0", ""}:
             raise InputError("Competing risks need named exits, and the names 'censored' and 0 mean no exit.")

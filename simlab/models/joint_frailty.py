@@ -13,7 +13,7 @@ from scipy.special import roots_hermitenorm
 
 from simlab.errors import InputError
 from simlab.models.frailty import Frailty, LogNormalFrailty, MassPoints
-from simlab.models.mph import MPH
+from simlab.models.mph import MPH, check_kind
 from simlab.models.scores import at_scores
 
 
@@ -46,9 +46,8 @@ class JointLogNormalFrailty:
         count, matrix = len(self.sigmas), np.array(self.correlation, dtype=float)
         if matrix.ndim == 0:
             matrix = np.where(np.eye(count), 1.0, matrix)
-        if matrix.shape == (count, count) and np.allclose(
-            [matrix - matrix.T, np.diag(np.diag(matrix) - 1)], 0
-        ):
+        square = matrix.shape == (count, count)
+        if square and np.allclose(matrix, matrix.T, rtol=0) and np.allclose(np.diag(matrix), 1, rtol=0):
             try:  # the nudge admits correlations of exactly 1 and -1
                 return np.linalg.cholesky((matrix + 1e-13 * np.eye(count)) / (1 + 1e-13))
             except np.linalg.LinAlgError:
@@ -63,6 +62,8 @@ def check_joint(frailty: JointFrailty, hazards: Sequence[MPH]) -> None:
     """Refuse a frailty that does not fit these hazards."""
     if not all(isinstance(hazard, MPH) for hazard in hazards):
         raise InputError("Each hazard must be an MPH model, such as MPH(Weibull(), beta={'x': 1}).")
+    if not isinstance(frailty, JointLogNormalFrailty | None):
+        check_kind("frailty", frailty, "log_moment", "JointLogNormalFrailty([1, 1], 0.5) or GammaFrailty(1)")
     if frailty is not None and any(hazard.frailty is not None for hazard in hazards):
         raise InputError("Give one joint frailty, or give each hazard its own independent one, not both.")
     for each, needed in [(frailty, len(hazards)), *((hazard.frailty, 1) for hazard in hazards)]:

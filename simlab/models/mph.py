@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simlab.errors import unknown
+from simlab.errors import InputError, unknown
 from simlab.models.baselines import Baseline
 from simlab.models.frailty import Frailty
 
@@ -30,6 +30,12 @@ def linear_index(beta: Mapping[str, float], x: Covariates) -> np.ndarray:
                 raise unknown("covariate", name, x.keys())
             index = index + coefficient * np.asarray(x[name], dtype=float)
     return np.asarray(index)
+
+
+def check_kind(name: str, value: object, method: str, example: str) -> None:
+    """Refuse a part of a model that lacks the `method` which all of its kind have, or is a bare class."""
+    if not hasattr(value, method) or isinstance(value, type):
+        raise InputError(f"{name} must be something like {example}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,14 @@ class MPH:
     beta: Mapping[str, float] = field(default_factory=dict)
     frailty: Frailty | None = None
     intercept: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_kind("baseline", self.baseline, "cumulative_hazard", "Weibull() or CustomHazard(function)")
+        check_kind("beta", self.beta, "items", "{'x': 1.0}")
+        if self.frailty is not None:
+            check_kind(
+                "frailty", self.frailty, "log_moment", "GammaFrailty(1) or CustomFrailty(distribution)"
+            )
 
     def relative_hazard(self, x: Covariates = None) -> np.ndarray:
         """exp(x'β)."""

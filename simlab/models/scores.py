@@ -69,10 +69,10 @@ def _quantiles(distribution: Distribution) -> Quantiles:
         return lambda z: mean + sd * z
     if family in ("uniform", "expon"):
         low, high = map(float, distribution.support())
-        scale, standard = (
-            (high - low, ndtr) if family == "uniform" else (distribution.std(), unit_exponential)
-        )
-        return lambda z: low + scale * standard(z)
+        if family == "uniform":
+            return lambda z: low + (high - low) * ndtr(z)
+        scale = distribution.std()
+        return lambda z: low + scale * unit_exponential(z)
     if hasattr(distribution, "ppf") and hasattr(distribution, "pmf"):
         return _discrete_quantiles(distribution)
     return partial(_scipy_quantiles, distribution)
@@ -110,10 +110,8 @@ def _gamma_quantiles(variance: float) -> Quantiles:
 
     shape, knots = 1 / variance, np.arange(-REACH * KNOTS_PER_UNIT, REACH * KNOTS_PER_UNIT + 1)
     scores = knots / KNOTS_PER_UNIT
-    lower, upper = (
-        gammaincinv(shape, ndtr(scores[scores < 0])),
-        gammainccinv(shape, ndtr(-scores[scores >= 0])),
-    )
+    lower = gammaincinv(shape, ndtr(scores[scores < 0]))
+    upper = gammainccinv(shape, ndtr(-scores[scores >= 0]))
     exact = np.append(lower, upper)
     near_zero = (log_ndtr(scores) + gammaln(shape + 1)) / shape  # from P(G < g) = g^shape / Γ(shape + 1)
     log_v = np.log(variance) + np.where(exact > 1e-100, np.log(np.maximum(exact, 1e-100)), near_zero)

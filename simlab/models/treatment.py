@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from simlab.errors import InputError, check_choice
 from simlab.models.baselines import checked_cuts
 from simlab.models.joint_frailty import JointFrailty, check_joint, marginal_hazard
-from simlab.models.mph import MPH, Covariates
+from simlab.models.mph import MPH, Covariates, check_kind, linear_index
 from simlab.models.scores import Distribution, check_distribution
 
 CLOCKS = ("elapsed", "start", "since")
@@ -49,11 +49,15 @@ class Effect:
     ex_ante: float = 0.0
 
     def __post_init__(self) -> None:
+        check_kind("covariates", self.covariates, "items", "{'x': 0.2}")
         for clock in CLOCKS:
+            check_kind(clock, getattr(self, clock), "items", "{cut: extra effect}")
             checked_cuts(list(getattr(self, clock)))
         sizes = [*self.parameters().values(), self.frailty, self.anticipation, self.notice, self.ex_ante]
-        if not np.isfinite(sizes).all() or self.notice < 0:
-            raise InputError("Every part of a treatment effect must be finite, and its notice not negative.")
+        if np.array(sizes).dtype.kind not in "biuf" or not np.isfinite(sizes).all() or self.notice < 0:
+            raise InputError(
+                "Every part of a treatment effect must be a finite number, and notice not negative."
+            )
 
     def parameters(self) -> dict[str, float]:
         """The parameters under the names that a fit gives them, after ``exit.``."""
@@ -71,9 +75,7 @@ class Effect:
     def log_ratio(self, t: ArrayLike, start: Any, x: Covariates = None, v: ArrayLike = 1.0) -> np.ndarray:
         """The change in the log hazard just after t, for a treatment that starts at `start` (inf: never)."""
         t = np.asarray(t, dtype=float)
-        during: Any = self.size
-        if x is not None:
-            during = during + sum(value * np.asarray(x[name]) for name, value in self.covariates.items())
+        during = self.size + linear_index(self.covariates, x)
         if self.frailty:
             during = during + self.frailty * np.log(np.where(np.greater(v, 0), v, 1.0))
         during = during + _extra(self.elapsed, [t >= cut for cut in self.elapsed])

@@ -21,6 +21,10 @@ NODE_VALUES = 2**20  # nodes times time points held at once
 
 def inflow(design: Design | Model, x: Covariates = None) -> Design:
     """The design's new spells, with the covariates in x fixed. A bare model's others are 0."""
+    if not isinstance(design, Design | Model):
+        raise InputError(
+            f"Theory takes a Design or a model such as MPH(Weibull()), not {type(design).__name__}."
+        )
     if not isinstance(design, Design):
         names = [name for beta in coefficients_of(design) for name in beta]
         design = Design(design, 1, dict.fromkeys(names, 0.0))
