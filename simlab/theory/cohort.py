@@ -119,9 +119,8 @@ class Cohort:
         for k in range(len(self.hazards)) if exit is None else [exit]:
             values = getattr(self.hazards[k].baseline, function)(times)
             if k == 0 and self.baselines:
-                values = np.hstack([getattr(each, function)(times) for each in self.baselines])[
-                    :, self.numbers
-                ]
+                by_baseline = np.hstack([getattr(each, function)(times) for each in self.baselines])
+                values = by_baseline[:, self.numbers]
             factor = self.frailties[k] * self.hazards[k].relative_hazard(self.x)
             total = total + factor * np.where(factor > 0, values, 0.0)
         return total

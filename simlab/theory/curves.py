@@ -27,11 +27,11 @@ def population_survival(
     >>> population_survival(MPH(Exponential(1), frailty=GammaFrailty(1)), [1, 3])
     array([0.5 , 0.25])
     """
-    spells = inflow(design, x)
-    k = _position(spells, exit)
-    if Cohort.covers(spells):
-        return Cohort(spells).survival(t, k)
-    lives = spells.population.lives(spells.selection.nodes(2**15, whole_clusters=False)[0])
+    flow = inflow(design, x)
+    k = _position(flow, exit)
+    if Cohort.covers(flow):
+        return Cohort(flow).survival(t, k)
+    lives = flow.population.lives(flow.selection.nodes(2**15, whole_clusters=False)[0])
     return 1 - _share_by(t, lives.duration if k is None else lives.latent[k])
 
 
@@ -39,15 +39,15 @@ def population_hazard(
     design: Design | Model, t: ArrayLike, x: Covariates = None, exit: str | None = None
 ) -> np.ndarray:
     """The exit rate at t among those still in the spell. With `exit`, the cause-specific hazard."""
-    spells = inflow(design, x)
-    return Cohort(spells).hazard(t, _position(spells, exit))
+    flow = inflow(design, x)
+    return Cohort(flow).hazard(t, _position(flow, exit))
 
 
 def population_incidence(design: Design | Model, t: ArrayLike, exit: str, x: Covariates = None) -> np.ndarray:
     """The cumulative incidence P(T ≤ t, by this exit)."""
-    spells = inflow(design, x)
-    k = _position(spells, exit) or 0
-    lives = spells.population.lives(spells.selection.nodes(2**16, whole_clusters=False)[0])
+    flow = inflow(design, x)
+    k = _position(flow, exit) or 0
+    lives = flow.population.lives(flow.selection.nodes(2**16, whole_clusters=False)[0])
     return _share_by(t, np.where(lives.latent[k] == lives.duration, lives.duration, np.inf))
 
 
@@ -55,8 +55,8 @@ def survivors_frailty(
     design: Design | Model, t: ArrayLike, x: Covariates = None, exit: str | None = None
 ) -> np.ndarray:
     """E[V | T > t]. Under competing risks, V is the factor on `exit`, by default the main one."""
-    spells = inflow(design, x)
-    return Cohort(spells).mean_frailty(t, _position(spells, exit) or 0)
+    flow = inflow(design, x)
+    return Cohort(flow).mean_frailty(t, _position(flow, exit) or 0)
 
 
 def _position(design: Design, exit: str | None) -> int | None:

@@ -28,8 +28,8 @@ def survivors_frailty_density(
     >>> survivors_frailty_density(MPH(Exponential(1), frailty=GammaFrailty(1)), [0.0, 1.0], t=1).round(3)
     array([2.   , 0.271])
     """
-    spells = inflow(design, x)
-    model, cohort, time = _mixture(spells), Cohort(spells), float(checked_times(t))
+    flow = inflow(design, x)
+    model, cohort, time = _mixture(flow), Cohort(flow), float(checked_times(t))
     h = model.integrated_hazard(time, cohort.x) * np.ones_like(cohort.weights)
     surviving = [np.exp(-max(each, 0) * h) @ cohort.weights for each in np.ravel(v)]
     return _density(model, v) * np.reshape(surviving, np.shape(v)) / cohort.survival(time)
@@ -37,10 +37,11 @@ def survivors_frailty_density(
 
 def stock_frailty_density(design: Design | MPH, v: ArrayLike, x: Covariates = None) -> np.ndarray:
     """The density of V in the stock, where slow leavers are over-represented. Values of v must be above 0."""
-    spells, window = inflow(design, x), window_of(design)
-    model, population, mean = _mixture(spells), spells.population, mean_duration(spells, window=window)
+    flow, window = inflow(design, x), window_of(design)
+    model, population, mean = _mixture(flow), flow.population, mean_duration(flow, window=window)
     rows = population.rows
-    z, weights = spread_nodes(population.width, [*range(rows["exits"].stop)][:0:-1], 2**12)
+    # Row 0 is the frailty's, which v replaces. The exit's row goes first, where the nodes are most even.
+    z, weights = spread_nodes(population.width, list(range(rows["exits"].start, 0, -1)), 2**12)
     h = unit_exponential(z[rows["exits"]][0]) / model.relative_hazard(population.types(z)[0])
     with np.errstate(divide="ignore"):
         staying = [

@@ -35,15 +35,15 @@ def stock_density(
     array([0.368, 0.271])
     """
     check_choice("stock duration", of, ("total", "elapsed", "residual"))
-    spells, window, t = inflow(design, x), window_of(design), checked_times(t)
-    mean, survival = mean_duration(spells, window=window), population_survival(spells, t)
+    flow, window, t = inflow(design, x), window_of(design), checked_times(t)
+    mean, survival = mean_duration(flow, window=window), population_survival(flow, t)
     if of == "total":
         # The hazard may be infinite at 0, where the density is 0.
-        hazard = Cohort(spells).hazard(np.where(t > 0, t, 1.0))
+        hazard = Cohort(flow).hazard(np.where(t > 0, t, 1.0))
         return np.minimum(t, window) * hazard * survival / mean
     if of == "elapsed":
         return np.where(t <= window, survival, 0.0) / mean
-    return (survival - (population_survival(spells, t + window) if window < np.inf else 0.0)) / mean
+    return (survival - (population_survival(flow, t + window) if window < np.inf else 0.0)) / mean
 
 
 def mean_duration(design: Design | Model, x: Covariates = None, window: float = np.inf) -> float:

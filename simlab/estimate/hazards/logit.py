@@ -50,10 +50,8 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     if rows.cluster is not None and best.converged:
         residuals = weights * (exit - logistic(best.theta[:count] @ z[1:] + best.theta[count:][piece]).hazard)
         clusters, cluster = rows.cluster.max() + 1, rows.cluster[row]
-        by_piece = np.bincount(piece * clusters + cluster, residuals, len(free) * clusters).reshape(
-            -1, clusters
-        )
-        scores = np.vstack([group_sums(z[1:] * residuals, cluster, clusters), by_piece])
+        by_piece = np.bincount(piece * clusters + cluster, residuals, len(free) * clusters)
+        scores = np.vstack([group_sums(z[1:] * residuals, cluster, clusters), by_piece.reshape(-1, clusters)])
         covariance = sandwich(covariance, scores, np.arange(clusters))
         notes += robust_note(rows.cluster)
 

@@ -78,12 +78,12 @@ def person_periods(
 
 def group(spells: Spells, width: float | None, edges: ArrayLike | None) -> Grouped:
     """Place the spells in periods. Spells that outlast the final edge are censored there."""
-    lower, vague = spells.time, spells.upper is not None
+    lower, by_interval = spells.time, spells.upper is not None
     if spells.upper is not None:
         spells = replace(spells, time=np.where(spells.event, spells.upper, lower), upper=None)
     spells.require_durations("A grouped-time model")
-    edges = _edges(spells.time, lower if vague else None, width, edges)
-    if vague and (np.searchsorted(edges * (1 + SLACK), spells.time) - _begun(edges, lower) > 1).any():
+    edges = _edges(spells.time, lower if by_interval else None, width, edges)
+    if by_interval and (np.searchsorted(edges * (1 + SLACK), spells.time) - _begun(edges, lower) > 1).any():
         raise InputError(
             "Some exits lie in intervals that span several periods. Fit those with fit_ph or fit_mph."
         )

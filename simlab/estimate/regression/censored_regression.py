@@ -128,8 +128,10 @@ def _read(
 def _limits(data: Observations, given: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's left and right limit."""
     low, high = (
-        data.values[side] if side in data.values else np.full(len(data.x), none if limit is None else limit)
-        for (side, limit), none in zip(given.items(), NO_LIMIT.values(), strict=True)
+        data.values[side]
+        if isinstance(limit, str)
+        else np.full(len(data.x), NO_LIMIT[side] if limit is None else limit)
+        for side, limit in given.items()
     )
     data.reject(~(low < high), "The left limit is not below the right one")
     return low, high

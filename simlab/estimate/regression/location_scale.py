@@ -42,6 +42,7 @@ class Law(NamedTuple):
 
 
 def _extreme_log_cdf(w: np.ndarray) -> np.ndarray:
+    """log(1 - exp(-e^w)), which is w to the last digit long before e^w underflows."""
     return np.where(w < -40, w, np.log(-np.expm1(-np.exp(w))))
 
 
@@ -76,6 +77,7 @@ def fit_location_scale(
     theta, covariance = optimum.theta, optimum.covariance
     if cluster is not None and optimum.converged:
         covariance = sandwich(covariance, likelihood.scores(theta), cluster[likelihood.rows])
+    # Back from θ to (c, β, σ), with the covariance by the delta method.
     sigma = spread / theta[-1]
     values = -sigma * theta
     jacobian = -sigma * np.eye(len(theta))
