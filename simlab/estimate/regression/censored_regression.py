@@ -127,12 +127,8 @@ def _read(
 
 def _limits(data: Observations, given: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's left and right limit."""
-    low, high = (
-        data.values[side]
-        if isinstance(limit, str)
-        else np.full(len(data.x), NO_LIMIT[side] if limit is None else limit)
-        for side, limit in given.items()
-    )
+    numbers = NO_LIMIT | {side: limit for side, limit in given.items() if isinstance(limit, Real)}
+    low, high = (data.values.get(side, np.full(len(data.x), numbers[side])) for side in ("left", "right"))
     data.reject(~(low < high), "The left limit is not below the right one")
     return low, high
 
