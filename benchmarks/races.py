@@ -20,7 +20,7 @@ def durations(n, p, variance=0.0, group=None, extra=None):
     rng = np.random.default_rng(n + p)
     x = rng.normal(size=(p, n))
     groups = np.arange(n) // group(n) if group else np.arange(n)
-    v = sl.GammaFrailty(variance).draw(rng, n)[groups]
+    v = rng.gamma(1 / variance, variance, n)[groups] if variance else 1.0
     time = (rng.exponential(size=n) / (v * np.exp(np.linspace(1, -0.5, p) @ x / np.sqrt(p)))) ** (1 / 1.3)
     censor = rng.uniform(0.1, 3, n)
     frame = pd.DataFrame({f"x{j + 1}": line for j, line in enumerate(x)})

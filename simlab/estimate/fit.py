@@ -11,9 +11,9 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from simlab.errors import check_level
+from simlab.estimate.confidence import critical_value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,8 +71,7 @@ class Fit(Printable):
 
         A frailty's spread can be zero, so its interval starts at 0 wherever the plain one would reach it.
         """
-        check_level(level)
-        half = ndtri((1 + level) / 2) * self.standard_errors
+        half = critical_value(level) * self.standard_errors
         lower, upper = self.estimates - half, self.estimates + half
         for j in map(self.names.index, self.positive):
             value = self.estimates[j]

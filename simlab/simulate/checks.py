@@ -31,21 +31,10 @@ PARTS = {
     "grouping": (Periods | None, "Periods(width=1)"),
 }
 COLUMNS = (
-    *(
-        "time",
-        "event",
-        "entry",
-        "id",
-        "cluster",
-        "person",
-        "spell",
-        "cause",
-        "treated_at",
-        "assigned",
-        "weights",
-    ),
-    *("elapsed", "residual", "period", "lower", "upper", "frailty", "uncensored_time", "censoring_time"),
-)
+    "time", "event", "entry", "id", "cluster", "person", "spell", "cause", "treated_at", "assigned",
+    "weights", "elapsed", "residual", "period", "lower", "upper", "frailty", "uncensored_time",
+    "censoring_time",
+)  # fmt: skip
 
 
 def check_parts(design: Design) -> None:
@@ -56,14 +45,6 @@ def check_parts(design: Design) -> None:
     if not all(isinstance(change, Change) for change in design.changes):
         raise InputError("Each of the changes must be a Jump, Steps, RandomWalk or Foresight.")
     for hazard in hazards_of(design.model).values():
-        if not hasattr(hazard.baseline, "inverse"):
-            raise InputError(
-                "A baseline must be one such as Weibull(). Wrap a function as CustomHazard(function)."
-            )
-        if hazard.frailty is not None and not hasattr(hazard.frailty, "quantile"):
-            raise InputError(
-                "One hazard's frailty must be one such as GammaFrailty(1) or CustomFrailty(...)."
-            )
         check_joint(None, [hazard])
     if design.entry is not None:
         check_distribution("The entry time", design.entry, lowest=0)
