@@ -8,9 +8,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+ONES = np.empty(0)  # a kernel takes no None, so this empty array stands for weights or factors of 1
 
 
 def kernel(function: Function) -> Function:

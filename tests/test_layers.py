@@ -12,7 +12,7 @@ PACKAGE = Path(simlab.__file__).parent
 ROOT = PACKAGE.parent
 LAYERS = {  # from the bottom up
     "simlab": [
-        {"errors", "compiled"},
+        {"errors", "compiled", "blocks"},
         {"capacity"},
         {"models", "data"},
         {"simulate", "estimate"},

@@ -5,57 +5,36 @@ Matrices here are (variables, rows), each variable contiguous, so that the inner
 
 import numpy as np
 
+from simlab.blocks import CHUNK
 from simlab.compiled import kernel
-
-BLOCK = 2048  # rows taken at a time, so that they stay in the processor's cache
 
 
 @kernel
 def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> np.ndarray:
-    """a · diag(weights) · b'. If its top square is known to be `symmetric`, half of that is spared."""
-    products, work = np.zeros((len(a), len(b))), np.empty(BLOCK)
-    for start in range(0, len(weights), BLOCK):
-        add_block(products, a, weights[start : start + BLOCK], b, symmetric, start, work)
-    if symmetric:
-        for j in range(len(b)):
-            for k in range(j):
-                products[k, j] = products[j, k]
-    return products
+    """a · diag(weights) · b'. If that is known to be `symmetric`, half the work is spared.
 
-
-@kernel
-def add_block(
-    products: np.ndarray,
-    a: np.ndarray,
-    w: np.ndarray,
-    b: np.ndarray,
-    lower: bool,
-    start: int,
-    work: np.ndarray,
-) -> None:
-    """Add the block of rows from `start`, with weights `w`, to `products` or just to its `lower` triangle."""
-    for j in range(len(a)):
-        row = a[j, start : start + BLOCK]
-        for i in range(len(w)):
-            work[i] = w[i] * row[i]
-        for k in range(min(j + 1, len(b)) if lower else len(b)):
-            other, total = b[k, start : start + BLOCK], 0.0
-            for i in range(len(w)):
-                total += work[i] * other[i]
-            products[j, k] += total
-
-
-@kernel
-def add_gram(
-    matrix: np.ndarray, row: int, column: int, a: np.ndarray, weights: np.ndarray, b: np.ndarray
-) -> None:
-    """Add a · diag(weights) · b' to a symmetric matrix, as a block from (row, column) and its mirror."""
-    products = gram(a, weights, b, row == column)
+    Variables go in pairs, so that each number fetched serves two products. An odd one out pairs with itself.
+    """
+    sums = np.zeros((len(a) + 1, len(b) + 1))
+    for start in range(0, len(weights), CHUNK):
+        end, w = start + CHUNK, weights[start : start + CHUNK]
+        for j in range(0, len(a), 2):
+            a0, a1 = a[j, start:end], a[min(j + 1, len(a) - 1), start:end]
+            for k in range(0, j + 1 if symmetric else len(b), 2):
+                b0, b1 = b[k, start:end], b[min(k + 1, len(b) - 1), start:end]
+                s00 = s01 = s10 = s11 = 0.0
+                for i in range(len(w)):
+                    u, v = w[i] * a0[i], w[i] * a1[i]
+                    s00, s01, s10, s11 = s00 + u * b0[i], s01 + u * b1[i], s10 + v * b0[i], s11 + v * b1[i]
+                sums[j, k] += s00
+                sums[j, k + 1] += s01
+                sums[j + 1, k] += s10
+                sums[j + 1, k + 1] += s11
+    products = np.empty((len(a), len(b)))
     for j in range(len(a)):
         for k in range(len(b)):
-            matrix[row + j, column + k] += products[j, k]
-            if row != column:
-                matrix[column + k, row + j] += products[j, k]
+            products[j, k] = sums[k, j] if symmetric and k > j else sums[j, k]
+    return products
 
 
 @kernel

@@ -6,7 +6,8 @@ the step is no longer than a radius that grows after a success and shrinks after
 should be scaled so that a change of 1 in any of them is sizeable.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from math import inf
 from typing import NamedTuple
 
@@ -88,6 +89,11 @@ def maximize(
             else:
                 radius = size / 4
     return Optimum(theta, loglik, covariance, False, (), iteration)
+
+
+def total(terms: Iterable[Derivatives]) -> Derivatives:
+    """The sum of log-likelihoods, with its score and Hessian."""
+    return reduce(lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]), terms)
 
 
 def unbounded(size: int) -> np.ndarray:

@@ -3,31 +3,54 @@
 With z = (x - mean) / scale, the index c + z'γ equals (c - mean'β) + x'β for β = γ / scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from simlab import blocks
 from simlab.compiled import kernel
 from simlab.errors import InputError
 
 
 class Scaled(NamedTuple):
-    """Standardised covariates, one contiguous row each, under a first row of ones."""
+    """Covariates with their origins and units. A constant one becomes zeros.
 
-    z: np.ndarray  # (1 + covariates, rows)
+    A block of rows is standardised whenever it is needed, which is quicker than fetching it from a second
+    copy of the data.
+    """
+
+    x: np.ndarray  # (covariates, rows), in one piece of memory
+    means: np.ndarray
     to_original: np.ndarray  # the matrix that turns (c, γ) into (constant at x = 0, β)
 
+    @classmethod
+    def of(cls, x: np.ndarray) -> "Scaled":
+        """Measure the (rows, covariates) matrix `x`."""
+        count = x.shape[1]
+        scaled = cls(np.ascontiguousarray(x.T), np.empty(count), np.zeros((1 + count, 1 + count)))
+        _measure(*scaled)
+        return scaled
 
-def standardize(x: np.ndarray) -> Scaled:
-    """Standardise the (rows, covariates) matrix `x`. A constant column becomes zeros."""
-    z, to_original = np.empty((1 + x.shape[1], len(x))), np.zeros((1 + x.shape[1], 1 + x.shape[1]))
-    _standardize(np.ascontiguousarray(x.T), z, to_original)
-    return Scaled(z, to_original)
+    def take(self, rows: np.ndarray) -> "Scaled":
+        """These rows, with the same origins and units."""
+        return Scaled(self.x.take(rows, axis=1), self.means, self.to_original)
+
+    def z(self, rows: slice = slice(None), spare: int = 0) -> np.ndarray:
+        """A line of ones, a line for each standardised covariate, and `spare` lines left to fill."""
+        first, last, _ = rows.indices(self.x.shape[1])
+        z = np.empty((1 + len(self.x) + spare, last - first))
+        standardize(*self, first, z)
+        return z
+
+    def blocks(self, spare: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+        """Each block of rows, with its `z`."""
+        for rows in blocks.of_rows(self.x.shape[1]):
+            yield rows, self.z(rows, spare)
 
 
 def check_collinearity(z: np.ndarray, names: Sequence[str]) -> None:
-    """Name the first covariate that the ones before it and a constant explain; `z` is `Scaled.z`.
+    """Name the first covariate that the ones before it and a constant explain; `z` is as in `Scaled.z`.
 
     Estimators call this only when a fit has gone adrift, so sound data pay nothing for it.
     """
@@ -41,23 +64,28 @@ def check_collinearity(z: np.ndarray, names: Sequence[str]) -> None:
 
 
 @kernel
-def _standardize(x: np.ndarray, z: np.ndarray, to_original: np.ndarray) -> None:
-    """Fill `z` and `to_original` from `x`, which is (covariates, rows)."""
+def _measure(x: np.ndarray, means: np.ndarray, to_original: np.ndarray) -> None:
+    """Fill `means` and `to_original` from `x`, which is (covariates, rows)."""
     count, rows = x.shape
     to_original[0, 0] = 1.0
-    for i in range(rows):
-        z[0, i] = 1.0
     for j in range(count):
-        first, total, squares = x[j, 0], 0.0, 0.0
+        total, squares = 0.0, 0.0
         for i in range(rows):
             total += x[j, i]
         mean = total / rows
         for i in range(rows):
-            z[j + 1, i] = x[j, i] - mean
-        for i in range(rows):
-            squares += z[j + 1, i] ** 2
+            squares += (x[j, i] - mean) ** 2
         scale = np.sqrt(squares / rows)
-        inverse = 1 / scale if scale > 1e-13 * abs(first) else 0.0  # less than that is rounding
-        for i in range(rows):
-            z[j + 1, i] *= inverse
-        to_original[0, j + 1], to_original[j + 1, j + 1] = -mean * inverse, inverse
+        inverse = 1 / scale if scale > 1e-13 * abs(mean) else 0.0  # less than that is rounding
+        means[j], to_original[0, j + 1], to_original[j + 1, j + 1] = mean, -mean * inverse, inverse
+
+
+@kernel
+def standardize(x: np.ndarray, means: np.ndarray, to_original: np.ndarray, first: int, z: np.ndarray) -> None:
+    """Fill `z` from the fields of `Scaled`, starting at row `first`."""
+    for i in range(z.shape[1]):
+        z[0, i] = 1.0
+    for j in range(len(x)):
+        values, mean, inverse = x[j, first:], means[j], to_original[j + 1, j + 1]
+        for i in range(z.shape[1]):
+            z[j + 1, i] = (values[i] - mean) * inverse

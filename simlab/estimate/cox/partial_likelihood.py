@@ -5,6 +5,7 @@ The formulas, and the arrays named here, are in sums.py.
 
 import numpy as np
 
+from simlab import blocks
 from simlab.compiled import kernel
 from simlab.data.spells import Spells
 from simlab.estimate.cox.efron import efron_means, efron_terms
@@ -31,20 +32,14 @@ class PartialLikelihood:
         may_tie = ties == "efron" and (spells.weights is not None or spells.exits > times)
         self.tied = (sets.exits > 1).nonzero()[0] if may_tie else _NO_INDEX
 
-        # One block: the allocator keeps that for the next fit, but returns many small ones to the system.
-        columns = times + 1 + len(self.tied)
-        first, second = (count + 2) * lines, (count + 1) * columns
-        block = np.zeros(first + second + 5 * (times + 1))
-        by_line, by_column = (
-            block[:first].reshape(-1, lines),
-            block[first : first + second].reshape(-1, columns),
-        )
-        self.z, self.risk, self.expected = by_line[2:], by_line[0], by_line[1]
-        self.means, self.mean_weights = by_column[1:], by_column[0]
-        self.by_time = block[first + second :].reshape(5, -1)
-        self.by_tie, self.unit = np.empty((3, len(self.tied))), np.empty(count)
+        self.z, self.unit, self.exit_z = np.empty((count, lines)), np.empty(count), np.empty(count)
+        self.risk, self.expected = np.empty(lines), np.empty(lines)
+        self.by_time, self.by_tie = np.zeros((5, times + 1)), np.empty((3, len(self.tied)))
+        self.mean_weights = np.zeros(times + 1 + len(self.tied))
         self.mean_weights[:times] = sets.exits
-        _standardize(np.ascontiguousarray(spells.x.T), sets.row, sets.line_bounds, self.z, self.unit)
+        self.means = np.empty((count, len(self.mean_weights)))
+        x = np.ascontiguousarray(spells.x.T)
+        _standardize(x, sets.row, sets.line_bounds, sets.exit_weight, self.z, self.unit, self.exit_z)
 
     def __call__(self, gamma: np.ndarray, offset: np.ndarray = _NO_OFFSET) -> Derivatives:
         """The log-likelihood, score and Hessian. An `offset` (one a line) adds to z'γ."""
@@ -56,11 +51,14 @@ class PartialLikelihood:
             self.mean_weights[-len(tied) :] = self.by_tie[2]
         self._average(z, self.means)
         self._expose(by_time, self.expected)
-        return loglik, *derivatives(z, exit_weight, self.expected, self.means, self.mean_weights)
+        score, hessian = np.empty(len(z)), np.empty((len(z), len(z)))
+        derivatives(z, self.exit_z, exits, self.expected, self.means, self.mean_weights, score, hessian)
+        return loglik, score, hessian
 
     def keep(self, covariates: list[bool]) -> None:
         """Leave out all but these covariates (a mask)."""
         self.z, self.unit, self.means = self.z[covariates], self.unit[covariates], self.means[covariates]
+        self.exit_z = self.exit_z[covariates]
 
     def information(self, g: np.ndarray) -> np.ndarray:
         """The information with the term of exit time k multiplied by g[k]."""
@@ -73,27 +71,38 @@ class PartialLikelihood:
 
         That is r_i Σ_k g_k hazard_k (value_i - the risk set's mean value), over the times when i is at risk.
         """
-        means, changes = np.empty((len(values), self.means.shape[1])), np.empty_like(values)
-        self._average(values, means)
+        means, changes = np.empty((1, self.means.shape[1])), np.empty_like(values)
         total, tied, steps = self.by_time[0, :-1], self.tied, np.zeros(self.by_time.shape)
-        hazard = self.sets.exits / total
-        for mean, out in zip(means, changes, strict=True):
+        hazard, expected, mean = self.sets.exits / total, self._expected(g), means[0]
+        for j, change in enumerate(changes):
+            self._average(values[j : j + 1], means)
             np.multiply(hazard, mean[: len(total)], out=steps[1, :-1])
             if len(tied):
                 share, v1, spread = self.by_tie
                 steps[2, tied] = (v1 * mean[tied] + spread * mean[-len(tied) :]) / total[tied]
                 steps[1, tied] += share * steps[2, tied]
-            self._expose(steps if g is None else steps * np.append(g, 0.0), out)
-        return values * self._expected(g) - changes
+            if g is not None:
+                steps[1:3, :-1] *= g
+            self._expose(steps, change)
+            np.subtract(values[j] * expected, change, out=change)
+        return changes
 
-    def schoenfeld_residuals(self) -> np.ndarray:
-        """Each exit's weight times its covariates less the mean of its risk set, (covariates, lines)."""
-        return self.sets.exit_weight * (self.z - self.means.take(self.sets.slot, axis=1))
+    def weighted_score(self, g: np.ndarray) -> np.ndarray:
+        """The score with the term of exit time k, the sum of its Schoenfeld residuals, multiplied by g[k]."""
+        return self.z @ self._exit_weights(g) - self.means[:, : len(g)] @ (g * self.sets.exits)
 
     def score_residuals(self, g: np.ndarray | None = None) -> np.ndarray:
         """Each line's part in the score (Lin and Wei 1989), with exit time k's term multiplied by g[k]."""
-        factor = 1.0 if g is None else np.append(g, 0.0)[self.sets.slot]
-        return factor * self.schoenfeld_residuals() - self.response(self.z, g)
+        residuals, exited = self.response(self.z, g), self._exit_weights(g)
+        for rows in blocks.of_rows(len(exited)):
+            schoenfeld = exited[rows] * (self.z[:, rows] - self.means.take(self.sets.slot[rows], axis=1))
+            np.subtract(schoenfeld, residuals[:, rows], out=residuals[:, rows])
+        return residuals
+
+    def _exit_weights(self, g: np.ndarray | None) -> np.ndarray:
+        return (
+            self.sets.exit_weight if g is None else self.sets.exit_weight * np.append(g, 0.0)[self.sets.slot]
+        )
 
     def _expected(self, g: np.ndarray | None) -> np.ndarray:
         if g is None:
@@ -116,24 +125,31 @@ class PartialLikelihood:
 
 @kernel
 def _standardize(
-    x: np.ndarray, row: np.ndarray, line_bounds: np.ndarray, z: np.ndarray, unit: np.ndarray
+    x: np.ndarray,
+    row: np.ndarray,
+    line_bounds: np.ndarray,
+    exit_weight: np.ndarray,
+    z: np.ndarray,
+    unit: np.ndarray,
+    exit_z: np.ndarray,
 ) -> None:
-    """Fill `z` (covariates, lines) and `unit` from `x` (covariates, rows)."""
+    """Fill `z` (covariates, lines), its `unit` and its sum over the exits from `x` (covariates, rows)."""
     for j in range(len(x)):
+        size, squares, exited = 0.0, 0.0, 0.0
+        for i in range(x.shape[1]):  # reading in order also fetches the column for the jumps that follow
+            size += x[j, i] ** 2
         for i in range(len(row)):
             z[j, i] = x[j, np.uint64(row[i])]
-        size, squares = 0.0, 0.0
         for s in range(len(line_bounds) - 1):
             stratum, total = z[j, line_bounds[s] : line_bounds[s + 1]], 0.0
             for i in range(len(stratum)):
                 total += stratum[i]
             mean = total / len(stratum)
             for i in range(len(stratum)):
-                size += stratum[i] ** 2
                 stratum[i] -= mean
-        for i in range(len(row)):
-            squares += z[j, i] ** 2
+                squares += stratum[i] ** 2
         inverse = np.sqrt(len(row) / squares) if squares > 1e-24 * size else 0.0  # less is rounding
         for i in range(len(row)):
             z[j, i] *= inverse
-        unit[j] = inverse
+            exited += exit_weight[i] * z[j, i]
+        unit[j], exit_z[j] = inverse, exited

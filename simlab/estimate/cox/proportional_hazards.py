@@ -55,7 +55,7 @@ def proportional_hazards_test(
     g = g - np.average(g, weights=exits)  # the exact test does not depend on g's origin or unit
     spread = np.sqrt(np.average(g * g, weights=exits))
     g = g / spread if np.ptp(g) > 0 else 0 * g
-    score = likelihood.schoenfeld_residuals() @ np.append(g, 0.0)[likelihood.sets.slot]
+    score = likelihood.weighted_score(g)
 
     first, second = likelihood.information(g), likelihood.information(g * g)
     variance, notes = second - first @ inverse @ first, (*spells.notes, *cox.notes)

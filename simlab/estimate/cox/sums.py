@@ -6,9 +6,9 @@ and its mean covariate is m_k = Σ r_i z_i / S_k. With Breslow's treatment of ti
     log-likelihood = Σ_exits z_i'γ - Σ_k D_k log S_k.
 
 The hazard rises by D_k / S_k at time k. Call e_i the exits expected of row i: r_i times the hazard
-summed over the times when it is at risk. Changing the order of summation in the derivatives gives
+summed over the times when it is at risk. Changing the order of summation in the information gives
 
-    score = Σ_i (exit_i - e_i) z_i,        information = Σ_i e_i z_i z_i' - Σ_k D_k m_k m_k',
+    score = Σ_exits z_i - Σ_k D_k m_k,        information = Σ_i e_i z_i z_i' - Σ_k D_k m_k m_k',
 
 so no matrix is carried along the risk sets. Efron's treatment changes the terms of tied times only.
 
@@ -20,9 +20,10 @@ treatment adds; `mean_weights` says what each column counts for in the informati
 
 import numpy as np
 
+from simlab.blocks import CHUNK
 from simlab.compiled import kernel
 from simlab.estimate.exponential import exponential
-from simlab.estimate.gram import BLOCK, add_block, gram
+from simlab.estimate.gram import gram
 from simlab.estimate.risk_sets import sum_at_risk, sum_while_at_risk
 
 
@@ -41,15 +42,15 @@ def breslow(
 ) -> float:
     """Fill in r, S and the hazard, and return the log-likelihood. An empty `offset` stands for zeros."""
     loglik = 0.0
-    for start in range(0, len(risk), BLOCK):
-        index = risk[start : start + BLOCK]
+    for start in range(0, len(risk), CHUNK):
+        index = risk[start : start + CHUNK]
         for i in range(len(index)):
             index[i] = offset[start + i] if len(offset) else 0.0
         for j in range(len(z)):
-            slope, values = gamma[j], z[j, start : start + BLOCK]
+            slope, values = gamma[j], z[j, start : start + CHUNK]
             for i in range(len(index)):
                 index[i] += slope * values[i]
-        exited, weights = exit_weight[start : start + BLOCK], weight[start : start + BLOCK]
+        exited, weights = exit_weight[start : start + CHUNK], weight[start : start + CHUNK]
         for i in range(len(index)):
             loglik += exited[i] * index[i]
             index[i] = weights[i] * exponential(index[i])
@@ -103,21 +104,22 @@ def expose(
 
 @kernel
 def derivatives(
-    z: np.ndarray, exit_weight: np.ndarray, expected: np.ndarray, means: np.ndarray, mean_weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The score and the Hessian."""
-    symmetric = bool(np.bool_(True))  # a literal True would have gram compiled a second time
-    score, hessian = np.zeros(len(z)), gram(means, mean_weights, means, symmetric)
-    products, work = np.zeros((len(z), len(z))), np.empty(BLOCK)
-    for start in range(0, len(expected), BLOCK):  # both sums while the block is in the cache
-        exited, due = exit_weight[start : start + BLOCK], expected[start : start + BLOCK]
-        add_block(products, z, due, z, symmetric, start, work)
-        for j in range(len(z)):
-            values, total = z[j, start : start + BLOCK], 0.0
-            for i in range(len(values)):
-                total += values[i] * (exited[i] - due[i])
-            score[j] += total
+    z: np.ndarray,
+    exit_z: np.ndarray,
+    exits: np.ndarray,
+    expected: np.ndarray,
+    means: np.ndarray,
+    mean_weights: np.ndarray,
+    score: np.ndarray,
+    hessian: np.ndarray,
+) -> None:
+    """Fill the score and the Hessian, given the exits' sum of z."""
+    symmetric = len(z) >= 0  # a literal True would have gram compiled a second time
+    between, within = gram(means, mean_weights, means, symmetric), gram(z, expected, z, symmetric)
     for j in range(len(z)):
+        total = 0.0
+        for k in range(len(exits)):
+            total += exits[k] * means[j, k]
+        score[j] = exit_z[j] - total
         for k in range(len(z)):
-            hessian[j, k] -= products[max(j, k), min(j, k)]
-    return score, hessian
+            hessian[j, k] = between[j, k] - within[j, k]

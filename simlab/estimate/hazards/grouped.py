@@ -19,7 +19,7 @@ from simlab.capacity import check_capacity
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
-from simlab.estimate.hazards.mph import fit_one_hazard
+from simlab.estimate.hazards.one_hazard import fit_one_hazard
 from simlab.estimate.hazards.periods import Grouped, group
 from simlab.estimate.likelihood.baseline_choice import BASELINES, no_exit_in
 from simlab.estimate.likelihood.maximum import FRAILTIES, check_frailty

@@ -7,15 +7,15 @@ A person-period lies in one piece only, so the constants' part of these is a sum
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.linalg import block_diag
 
+from simlab import blocks
 from simlab.capacity import check_capacity
 from simlab.estimate.fit import Fit
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazards.periods import Grouped
-from simlab.estimate.newton import Derivatives, maximize
+from simlab.estimate.newton import Derivatives, maximize, total
 from simlab.estimate.sandwich import robust_note, sandwich
-from simlab.estimate.scaling import check_collinearity, standardize
+from simlab.estimate.scaling import Scaled, check_collinearity
 from simlab.models.logit_hazard import LogitHazard
 from simlab.models.standard import logistic
 
@@ -28,34 +28,47 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     row, period, exit = grouped.expand()
     used = np.isin(piece_of_period, free)[period - 1]
     row, exit, piece = row[used], exit[used], np.searchsorted(free, piece_of_period)[period[used] - 1]
-    check_capacity("covariate values", len(row) * len(rows.names))
-    scaled, weights, count = standardize(rows.x), rows.frequency[row], len(rows.names)
-    z = scaled.z.take(row, axis=1)
+    scaled, weights, count = Scaled.of(rows.x), rows.frequency[row], len(rows.names)
+
+    def expanded(some: slice) -> tuple[slice, np.ndarray]:
+        """The person-periods of some rows, and their covariates."""
+        own = slice(*row.searchsorted([some.start, some.stop]))
+        return own, scaled.z(some).take(row[own] - some.start, axis=1)
+
+    def block(theta: np.ndarray, own: slice, z: np.ndarray) -> Derivatives:
+        w, y, pieces = weights[own], exit[own], piece[own]
+        index = theta[:count] @ z[1:] + theta[count:][pieces]
+        at = logistic(index)
+        residuals, variances = w * (y - at.hazard), -w * at.curvature
+        by_piece = group_sums(z * variances, pieces, len(free))
+        information = np.diag(np.append(np.zeros(count), by_piece[0]))
+        information[:count, :count] = gram(z[1:], variances, z[1:], True)
+        information[:count, count:], information[count:, :count] = by_piece[1:], by_piece[1:].T
+        score = np.append(z[1:] @ residuals, np.bincount(pieces, residuals, len(free)))
+        return w @ (y * index - at.cumulative_hazard), score, -information
 
     def objective(theta: np.ndarray) -> Derivatives:
-        index = theta[:count] @ z[1:] + theta[count:][piece]
-        at = logistic(index)
-        residuals, variances = weights * (exit - at.hazard), -weights * at.curvature
-        by_piece = group_sums(z * variances, piece, len(free))
-        information = block_diag(gram(z[1:], variances, z[1:], True), np.diag(by_piece[0]))
-        information[:count, count:], information[count:, :count] = by_piece[1:], by_piece[1:].T
-        score = np.append(z[1:] @ residuals, np.bincount(piece, residuals))
-        return weights @ (exit * index - at.cumulative_hazard), score, -information
+        return total(block(theta, *expanded(some)) for some in blocks.of_groups(len(rows), len(row)))
 
     exits, at_risk = np.bincount(piece, weights * exit), np.bincount(piece, weights)
     best = maximize(objective, np.append(np.zeros(count), np.log((exits + 0.1) / (at_risk - exits + 0.1))))
     if not best.converged:
-        check_collinearity(z, rows.names)
+        check_collinearity(scaled.take(np.unique(row)).z(), rows.names)
     covariance, notes = best.covariance, rows.notes
     if rows.cluster is not None and best.converged:
-        residuals = weights * (exit - logistic(best.theta[:count] @ z[1:] + best.theta[count:][piece]).hazard)
+        z = scaled.z()[1:]
+        residuals = weights * (
+            exit - logistic((best.theta[:count] @ z)[row] + best.theta[count:][piece]).hazard
+        )
         clusters, cluster = rows.cluster.max() + 1, rows.cluster[row]
         by_piece = np.bincount(piece * clusters + cluster, residuals, len(free) * clusters)
-        scores = np.vstack([group_sums(z[1:] * residuals, cluster, clusters), by_piece.reshape(-1, clusters)])
+        by_row = z * np.bincount(row, residuals, len(rows))
+        scores = np.vstack([group_sums(by_row, rows.cluster, clusters), by_piece.reshape(-1, clusters)])
         covariance = sandwich(covariance, scores, np.arange(clusters))
         notes += robust_note(rows.cluster)
 
-    jacobian = block_diag(scaled.to_original[1:, 1:], np.eye(len(free)))
+    jacobian = np.eye(count + len(free))
+    jacobian[:count, :count] = scaled.to_original[1:, 1:]
     jacobian[count:, :count] = scaled.to_original[0, 1:]
     estimates = jacobian @ best.theta
     alpha = np.empty(piece_of_period.max() + 1)

@@ -90,7 +90,8 @@ def group(spells: Spells, width: float | None, edges: ArrayLike | None) -> Group
 
     rows = with_treatment(spells if spells.id is not None else replace(spells, id=np.arange(len(spells))))
     assert rows.id is not None
-    rows = rows.take(np.lexsort([rows.time, rows.id]))
+    if spells.id is not None:  # otherwise each spell's episodes are in order already
+        rows = rows.take(np.lexsort([rows.time, rows.id]))
     assert rows.id is not None
     ends = np.searchsorted(edges * (1 + SLACK), rows.time)
     last = np.minimum(ends, len(edges) - 1)
@@ -104,12 +105,9 @@ def group(spells: Spells, width: float | None, edges: ArrayLike | None) -> Group
         raise InputError("No spell is at risk in any of these periods.")
     exits = np.bincount(rows.id, rows.event & (ends == last))[rows.id[kept]] > 0
     final = np.append(np.diff(rows.id[kept]) > 0, True)
-    codes = {
-        role: np.unique(getattr(rows, role)[kept], return_inverse=True)[1]
-        for role in ("id", "cluster")
-        if getattr(rows, role) is not None
-    }
-    rows = rows.take(kept, event=exits & final, **codes)
+    rows = (
+        replace(rows, event=exits & final) if len(kept) == len(rows) else rows.take(kept, event=exits & final)
+    )
     cut_short = np.count_nonzero(final & ~exits & (rows.time < edges[last[kept]] * (1 - SLACK)))
     notes = (f"{cut_short:,} spells censored inside a period are taken to survive it.",) if cut_short else ()
     return Grouped(rows, edges, before[kept], last[kept], notes)

@@ -15,8 +15,8 @@ from simlab.data.spells import Spells
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.likelihood.baseline_choice import choose_family
-from simlab.estimate.likelihood.hazard import Hazard, exit_weights
-from simlab.estimate.likelihood.likelihood import Likelihood
+from simlab.estimate.likelihood.blockwise import exact_likelihood
+from simlab.estimate.likelihood.hazard import exit_weights
 from simlab.estimate.likelihood.maximum import check_frailty, find_maximum
 from simlab.estimate.likelihood.reporting import Assemble, as_fit
 from simlab.estimate.likelihood.units import form_units
@@ -92,7 +92,7 @@ def fit_several(
     all_cuts = by_hazard(cuts, list(risks), None)
     if not isinstance(cuts, Mapping) and "piecewise" in baselines.values():
         all_cuts = {name: cuts if word == "piecewise" else None for name, word in baselines.items()}
-    hazards = []
+    hazards = {}
     for name, rows in risks.items():
         exits = exit_weights(rows, units.weights)
         if not exits.sum() > 0:
@@ -101,8 +101,8 @@ def fit_several(
             family = choose_family(baselines[name], all_cuts[name], rows, exits)
         except InputError as error:
             raise InputError(f"Hazard {name!r}: {error}") from None
-        hazards.append(Hazard(name, rows, family, exits, len(units.weights)))
-    likelihood = Likelihood(hazards, units.weights)
+        hazards[name] = rows, family
+    likelihood = exact_likelihood(hazards, units.weights)
     maximum = find_maximum(likelihood, frailty, points, units.total)
     details: dict[str, Any] = {"likelihood": method.lower()}
     details["last_exit"] = {

@@ -3,13 +3,13 @@
 Each family measures time from the data's own centre and spread. Its α is then of order 1, and a fit
 follows the same path whatever the unit of time. `report` translates back to the textbook's parameters.
 
-`integral` and `log_hazard` return a row for the value, a row for each first derivative, and then rows of
-second derivatives. A line (row, i, j) of `pairs` or `log_pairs` says that row holds ∂²/∂α_i∂α_j.
+`integral` and `log_hazard` return a line for the value, a line for each first derivative, and then lines of
+second derivatives. An entry (line, i, j) of `pairs` or `log_pairs` says that line holds ∂²/∂α_i∂α_j.
 """
 
 from collections.abc import Callable, Mapping
 from math import factorial, log, nan, sqrt
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -42,15 +42,15 @@ class Family(Protocol):
     start: list[float]
     pairs: np.ndarray
     log_pairs: np.ndarray
-    linear: bool  # whether `log_hazard` is linear in the prepared times, which can then be summed once
+    linear: bool  # whether `log_hazard` is linear in s, and takes a single number too
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        """Whatever about these times does not change with α, one column for each."""
+        """These times on the family's own scale, s."""
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
         """Λ(t; α) and its derivatives."""
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
         """log λ(t; α) and its derivatives."""
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
@@ -76,13 +76,13 @@ class ExponentialFamily:
         self.unit = float(time.max())
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        return np.array([t / self.unit, np.ones(len(t))])
+        return t / self.unit
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        return prepared[:1].copy()
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
+        return np.array([s])
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        return -log(self.unit) * prepared[1:]
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
+        return np.array([0 * s - log(self.unit)])
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         return [Parameter("rate", "log", level - log(self.unit), [1.0])]
@@ -111,21 +111,17 @@ class WeibullFamily:
         self.centre, self.spread = _log_time_scale(time, exits)
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        prepared = np.empty((2, len(t)))
-        prepared[0], prepared[1] = 1.0, (np.log(t) - self.centre) / self.spread
-        return prepared
+        return (np.log(t) - self.centre) / self.spread
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        rows = np.empty((3, prepared.shape[1]))
-        _weibull_integral(alpha[0], prepared, rows)
-        return rows
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
+        lines = np.empty((3, len(s)))
+        _weibull_integral(alpha, s, lines)
+        return lines
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
         a = alpha.item() if alpha.item() > 0 else nan
-        constant = log(a / self.spread) - self.centre
-        return (
-            np.array((constant, a - self.spread, 1 / a, 1.0, -1 / (a * a), 0.0)).reshape(3, 2).dot(prepared)
-        )
+        value = log(a / self.spread) - self.centre + (a - self.spread) * s
+        return np.array([value, 1 / a + s, 0 * s - 1 / (a * a)])
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         shift = -self.centre / self.spread
@@ -139,10 +135,10 @@ class WeibullFamily:
 
 
 @kernel
-def _weibull_integral(alpha: float, prepared: np.ndarray, rows: np.ndarray) -> None:
-    s, value, slope, curvature = prepared[1], rows[0], rows[1], rows[2]
+def _weibull_integral(alpha: np.ndarray, s: np.ndarray, lines: np.ndarray) -> None:
+    a, value, slope, curvature = alpha[0], lines[0], lines[1], lines[2]
     for i in range(len(s)):
-        value[i] = exponential(alpha * s[i])
+        value[i] = exponential(a * s[i])
     for i in range(len(s)):
         slope[i] = value[i] * s[i]
         curvature[i] = slope[i] * s[i]
@@ -159,22 +155,21 @@ class GompertzFamily:
         self.unit = float(time @ exits / exits.sum())
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        return np.array([t / self.unit, np.ones(len(t))])
+        return t / self.unit
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        """Row k is ∫ u^k exp(α u) du: by parts, or by its series where that would cancel."""
-        s = prepared[0]
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
+        """Line k is ∫ u^k exp(α u) du: by parts, or by its series where that would cancel."""
         y = alpha[0] * s
         near_zero = np.flatnonzero(abs(y) < 0.1)
-        grown, rows = np.exp(y), np.empty((3, len(s)))
-        rows[0] = (grown - 1) / y
+        grown, lines = np.exp(y), np.empty((3, len(s)))
+        lines[0] = (grown - 1) / y
         for k in (1, 2):
-            rows[k] = (grown - k * rows[k - 1]) / y
-        rows[:, near_zero] = np.polynomial.polynomial.polyval(y[near_zero], _GOMPERTZ_SERIES)
-        return rows * np.array([s, s * s, s * s * s])
+            lines[k] = (grown - k * lines[k - 1]) / y
+        lines[:, near_zero] = np.polynomial.polynomial.polyval(y[near_zero], _GOMPERTZ_SERIES)
+        return lines * np.array([s, s * s, s * s * s])
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        return np.array([[alpha[0], -log(self.unit)], [1.0, 0.0]]) @ prepared
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
+        return np.array([alpha[0] * s - log(self.unit), s])
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         return [
@@ -208,20 +203,20 @@ class HumpFamily:
         self.centre, self.spread = _log_time_scale(time, exits)
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        return (np.log(t)[None] - self.centre) / self.spread
+        return (np.log(t) - self.centre) / self.spread
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        at = self.standard(alpha[0] * prepared[0] + alpha[1])
-        return _chain(prepared[0], at.cumulative_hazard, at.hazard, at.hazard * at.slope)
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
+        at = self.standard(alpha[0] * s + alpha[1])
+        return _chain(s, at.cumulative_hazard, at.hazard, at.hazard * at.slope)
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        (a, b), s = alpha, prepared[0]
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
+        a, b = alpha
         at = self.standard(a * s + b)
         log_dw_dt = np.log(a / self.spread) - self.centre - self.spread * s
-        rows = _chain(s, at.log_hazard + log_dw_dt, at.slope, at.curvature)
-        rows[1] += 1 / a
-        rows[3] -= 1 / a**2
-        return rows
+        lines = _chain(s, at.log_hazard + log_dw_dt, at.slope, at.curvature)
+        lines[1] += 1 / a
+        lines[3] -= 1 / a**2
+        return lines
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         (a, b), centre, spread = alpha, self.centre, self.spread
@@ -263,26 +258,26 @@ class PiecewiseFamily:
         self.pairs = np.column_stack([index + 1, index, index])  # ∂²Λ/∂α_k² is ∂Λ/∂α_k again
 
     def prepare(self, t: np.ndarray) -> np.ndarray:
-        return t[None]
+        return t
 
-    def integral(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        rows = np.clip(prepared, self.lower, self.upper)
-        rows -= self.lower
-        rows *= (np.exp(np.append(0.0, alpha)) / self.units)[:, None]
-        rows[0] = rows.sum(axis=0)
-        return rows
+    def integral(self, alpha: np.ndarray, s: np.ndarray) -> np.ndarray:
+        lines = np.clip(s, self.lower, self.upper)
+        lines -= self.lower
+        lines *= (np.exp(np.append(0.0, alpha)) / self.units)[:, None]
+        lines[0] = lines.sum(axis=0)
+        return lines
 
-    def log_hazard(self, alpha: np.ndarray, prepared: np.ndarray) -> np.ndarray:
-        rows = ((self.lower < prepared) & (prepared <= self.upper)).astype(float)
-        rows[0] = (np.append(0.0, alpha) - np.log(self.units)) @ rows
-        return rows
+    def log_hazard(self, alpha: np.ndarray, s: Any) -> np.ndarray:
+        lines = ((self.lower < s) & (s <= self.upper)).astype(float)
+        lines[0] = (np.append(0.0, alpha) - np.log(self.units)) @ lines
+        return lines
 
     def report(self, level: float, alpha: list[float]) -> list[Parameter]:
         gradients = np.eye(len(self.pieces))
         gradients[:, 0] = 1.0
         log_rates = level + np.append(0.0, alpha) - np.log(self.units)
-        lines = zip(self.pieces, log_rates.tolist(), gradients.tolist(), strict=True)
-        return [Parameter(f"rate_{k + 1}", "log", value, gradient) for k, value, gradient in lines]
+        rates = zip(self.pieces, log_rates.tolist(), gradients.tolist(), strict=True)
+        return [Parameter(f"rate_{k + 1}", "log", value, gradient) for k, value, gradient in rates]
 
     def baseline(self, *values: float) -> Baseline:
         rates = dict(zip(self.pieces, values, strict=True)) | dict(self.known)

@@ -15,13 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simlab.data.spells import Spells
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.likelihood.families import Family
-from simlab.estimate.likelihood.hazard import Hazard, exit_weights
+from simlab.estimate.likelihood.hazard import Hazard
 from simlab.estimate.likelihood.likelihood import Likelihood, Outlook
 from simlab.estimate.likelihood.mixing import Continuous, Mixing, Points, bounded_exp, normalise
-from simlab.estimate.likelihood.units import Units
 from simlab.estimate.newton import Derivatives
+from simlab.estimate.scaling import Scaled
 from simlab.models.expectations import NEGLIGIBLE
 
 
@@ -50,8 +51,8 @@ class Given(NamedTuple):
 class IntervalLikelihood(Likelihood):
     """One hazard. Each interval's h is integrated as if it were a further unit, numbered after the rest."""
 
-    def __init__(self, units: Units, family: Family) -> None:
-        rows, count = units.rows, len(units.weights)
+    def __init__(self, rows: Spells, weights: np.ndarray, family: Family, scaled: Scaled) -> None:
+        count = len(weights)
         assert rows.upper is not None
         assert rows.cluster is not None
         entry = np.zeros(len(rows)) if rows.entry is None else rows.entry
@@ -64,27 +65,25 @@ class IntervalLikelihood(Likelihood):
             event=np.append((rows.event & ~vague)[before], np.zeros(len(during), dtype=bool)),
             cluster=np.append(rows.cluster[before], count + np.arange(len(during))),
             weights=np.append(rows.frequency[before], np.ones(len(during))),
+            id=None,
         )
         self.count, self.owner, self.copies = count, rows.cluster[during], rows.frequency[during]
         self.unit = np.append(np.arange(count), self.owner)  # of every H and h
-        weights = units.weights[self.unit]
-        hazard = Hazard("", segments, family, exit_weights(segments, weights), len(weights))
-        super().__init__([hazard], weights)
-        self.hazard, self.weights = hazard, units.weights
+        self.hazard = Hazard("", segments, family, weights[self.unit], scaled._replace(x=segments.x.T))
+        super().__init__([self.hazard], weights[self.unit])
+        self.weights = weights
 
     @cached_property
     def exits(self) -> np.ndarray:
         return self.hazard.exits()[None, : self.count]
 
-    def start(self) -> np.ndarray:
-        theta = np.append(np.zeros(self.hazard.slopes), self.hazard.family.start)
-        exits, h = self._as_if_exact(self.expose(theta)[0][0])
-        theta[0] = np.log(exits @ self.weights / (h @ self.weights))
-        return theta
+    def seen_and_expected(self) -> list[tuple[float, float]]:
+        exits, h = self._as_if_exact(self.hazard.by_unit(self.hazard.starting_hazard()[None])[0])
+        return [(exits @ self.weights, h @ self.weights)]
 
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
         hazard, phi = self.hazard, theta[self.size :]
-        gradient = self.expose(theta)[0]
+        (at,), (gradient,), _ = self.expose(theta)
         nodes = self._nodes(mixing, phi, gradient[0])
         given = self._given(nodes.log_v, gradient[0])
         values, posterior = normalise(given.value + nodes.log_mass)
@@ -92,7 +91,7 @@ class IntervalLikelihood(Likelihood):
         spread = weighted.take(self.unit, axis=1)
 
         score, hessian, own = np.empty(len(theta)), np.zeros((len(theta), len(theta))), slice(self.size)
-        value = hazard.add_derivatives(hazard.by_row((spread * given.slope).sum(0)), score, hessian, 0)
+        value = hazard.add_derivatives(at, hazard.by_row((spread * given.slope).sum(0)), score, hessian, 0)
         bend = np.concatenate([np.zeros(self.count), (spread[:, self.count :] * given.curvature).sum(0)])
         hessian[own, own] += gram(gradient, bend, gradient, True)
         if not len(phi):
@@ -118,11 +117,12 @@ class IntervalLikelihood(Likelihood):
         return value + self.weights @ values, score, hessian
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
-        slope = self._given(np.zeros((1, 1)), self.expose(theta)[0][0]).slope[0]
-        return group_sums(self.hazard.scores(self.hazard.by_row(slope)), self.unit, self.count)
+        (at,), _, (h,) = self.expose(theta)
+        slope = self.hazard.by_row(self._given(np.zeros((1, 1)), h).slope[0])
+        return group_sums(self.hazard.scores(at, slope), self.unit, self.count)
 
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
-        h = self.expose(theta)[0][0].copy()
+        h = self.expose(theta)[2][0].copy()
         nodes = self._nodes(mixing, theta[self.size :], h)
         values, _ = normalise(self._given(nodes.log_v, h).value + nodes.log_mass)
         exits, rough = self._as_if_exact(h)

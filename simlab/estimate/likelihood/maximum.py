@@ -54,8 +54,9 @@ def find_maximum(
     start = start.clip(*bounds) if bounds.size else start
     plain = maximize(partial(likelihood, NO_MIXING), start, bounds)
     if not plain.converged:
-        for hazard in likelihood.hazards:
-            check_collinearity(hazard.z, hazard.covariates)
+        for k, hazard in enumerate(likelihood.hazards):
+            own = [block.hazards[k] for block in likelihood.blocks()]
+            check_collinearity(np.hstack([each.scaled.z(each.rows) for each in own]), hazard.covariates)
     if frailty is None or not plain.converged:
         return Maximum(NO_MIXING, plain, {})
     bounds = bounds if bounds.size else unbounded(likelihood.size)

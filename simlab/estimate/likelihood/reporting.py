@@ -139,15 +139,15 @@ def _add_hazard(
         slice(part.start, part.start + hazard.slopes),
         slice(part.start + hazard.slopes, part.stop),
     )
-    (level, *beta), alpha = hazard.to_original.dot(theta[slopes]).tolist(), theta[shapes].tolist()
+    (level, *beta), alpha = hazard.scaled.to_original.dot(theta[slopes]).tolist(), theta[shapes].tolist()
     names = [prefix + name for name in hazard.covariates]
     table.names += names
     table.covariates += names
     table.values += beta
-    table.jacobian[first : first + len(beta), slopes] = hazard.to_original[1:]
+    table.jacobian[first : first + len(beta), slopes] = hazard.scaled.to_original[1:]
 
     inner = np.zeros((1 + len(alpha), len(theta)))  # the gradients of the level and of α
-    inner[0, slopes] = hazard.to_original[0]
+    inner[0, slopes] = hazard.scaled.to_original[0]
     for j in range(len(alpha)):
         inner[1 + j, shapes.start + j] = 1.0
     if log_mean is not None:

@@ -13,19 +13,21 @@ likelihood of a unit censored at t_q. So the one likelihood does the work, and t
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from simlab import blocks
 from simlab.capacity import check_capacity
 from simlab.data.spells import Spells
 from simlab.estimate.gram import gram, group_sums
+from simlab.estimate.likelihood.blockwise import summed
 from simlab.estimate.likelihood.families import Family, PiecewiseFamily
-from simlab.estimate.likelihood.hazard import Hazard
+from simlab.estimate.likelihood.hazard import Exposure, Hazard
 from simlab.estimate.likelihood.likelihood import Likelihood, Outlook
 from simlab.estimate.likelihood.mixing import Mixing, Moments, Points, bounded_exp
 from simlab.estimate.newton import Derivatives
-from simlab.estimate.scaling import Scaled, standardize
+from simlab.estimate.scaling import Scaled
 
 FARTHEST = 200.0  # in log time beyond the data: a gamma frailty's tail falls only as a power of t
 _gauss_legendre = cache(np.polynomial.legendre.leggauss)
@@ -36,15 +38,48 @@ class Terms(NamedTuple):
 
     rows: np.ndarray  # whose covariates each has
     weights: np.ndarray
+    exits: np.ndarray  # whether each is a density f, in place of S
     times: np.ndarray  # (terms, times)
     coefficients: np.ndarray  # (terms, times)
 
 
-class StockLikelihood(Likelihood):
-    """`spells.time` is the duration that `kind` names. `fineness` multiplies the number of nodes."""
+class Sample(NamedTuple):
+    """What all the terms have in common."""
 
-    def __init__(self, spells: Spells, family: Family, kind: str, window: float, fineness: int) -> None:
-        groups = _factors(spells, _Quadrature(spells, family, fineness), kind, window)
+    spells: Spells
+    family: Family
+    scaled: Scaled
+    typical: np.ndarray  # one duration from the middle of the data
+    far: float  # an endless integral should have died out some way beyond this time; inf with a window
+
+
+def stock_likelihood(spells: Spells, family: Family, kind: str, window: float, fineness: int) -> Likelihood:
+    """`spells.time` is the duration that `kind` names. `fineness` multiplies the number of nodes."""
+    typical = np.exp(np.log(spells.time).mean(keepdims=True))
+    far = 2 * spells.time.max() if np.isinf(window) else np.inf
+    sample = Sample(spells, family, Scaled.of(spells.x), typical, far)
+    groups = _factors(spells, _Quadrature(spells, family, fineness), kind, window)
+    if sum(group.times.size for group in groups) <= blocks.ROWS:
+        return StockLikelihood(sample, groups)
+    return summed(
+        [
+            StockLikelihood(sample, [Terms(*(each[part] for each in group))])
+            for group in groups
+            if len(group.rows)
+            for part in blocks.of_groups(len(group.rows), group.times.size)
+        ]
+    )
+
+
+def has_finite_mean(likelihood: Likelihood, mixing: Mixing, theta: np.ndarray) -> bool:
+    """Whether every endless integral of a stock likelihood has died out by its last node."""
+    return all(cast(StockLikelihood, block).last_share(mixing, theta) < 1e-4 for block in likelihood.blocks())
+
+
+class StockLikelihood(Likelihood):
+    """A block of terms. Each time in their sums, a node, is a unit of the one likelihood."""
+
+    def __init__(self, sample: Sample, groups: list[Terms]) -> None:
         used = [group.coefficients != 0 for group in groups]
         lengths = np.concatenate([mask.sum(axis=1) for mask in used])
         self.term = np.repeat(np.arange(len(lengths)), lengths)
@@ -53,41 +88,34 @@ class StockLikelihood(Likelihood):
         times = np.concatenate([group.times[mask] for group, mask in zip(groups, used, strict=True)])
         signed = np.concatenate([group.coefficients[mask] for group, mask in zip(groups, used, strict=True)])
         self.sign, self.log_coefficient = np.sign(signed), np.log(abs(signed))
-        self.beyond_data = times > 2 * spells.time.max()
-        self.endless = np.isinf(window)
+        self.far, self.typical = times > sample.far, sample.family.prepare(sample.typical)
 
-        event = np.zeros(len(times), dtype=bool)
-        if kind == "both":
-            event[: len(spells)] = spells.event
         rows = np.concatenate([group.rows for group in groups])[self.term]
-        nodes = spells.take(rows, time=times, event=event, entry=None, weights=None)
+        event = np.concatenate([group.exits for group in groups])[self.term]
+        nodes = sample.spells.take(rows, time=times, event=event, entry=None, weights=None)
         weights = self.term_weights[self.term]
-        # Standardised over spells, so that the parameters mean the same at any fineness.
-        z, to_original = standardize(spells.x)
-        scaled = Scaled(z.take(rows, axis=1), to_original)
-        super().__init__([Hazard("", nodes, family, event * weights, len(nodes), scaled)], weights)
-        self.typical = family.prepare(np.exp(np.log(spells.time).mean(keepdims=True)))
+        super().__init__(
+            [Hazard("", nodes, sample.family, weights, sample.scaled._replace(x=nodes.x.T))], weights
+        )
 
-    def start(self) -> np.ndarray:
-        """No covariate effects, and an integrated hazard of 1 at a typical duration."""
-        hazard = self.hazards[0]
-        theta = np.append(np.zeros(hazard.slopes), hazard.family.start)
-        theta[0] = -np.log(hazard.family.integral(theta[hazard.slopes :], self.typical)[0, 0])
-        return theta
+    def seen_and_expected(self) -> list[tuple[float, float]]:
+        """This starts the level where the integrated hazard is 1 at a typical duration."""
+        family = self.hazards[0].family
+        return [(1.0, family.integral(np.array(family.start), self.typical).item(0))]
 
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
         """A log sum's Hessian is the mean Hessian of its terms plus the variance of their scores."""
-        moments, values, shares, _ = self._sums(mixing, theta)
-        gradient, weights = self.hazards[0].gradient(), self.weights * shares
-        value, score, hessian = self.chain_rule([gradient], moments, weights)
+        at, moments, values, shares, _ = self._sums(mixing, theta)
+        gradient, weights = at.gradient, self.weights * shares
+        value, score, hessian = self.chain_rule([at], [gradient], moments, weights)
         scores = np.vstack([gradient * moments.slope[0], moments.slope[1:]])
         means = group_sums(scores * shares, self.term, len(values))
         hessian += gram(scores, weights, scores, True) - gram(means, self.term_weights, means, True)
         return value + self.term_weights @ values, score, hessian
 
     def outlook(self, mixing: Points, theta: np.ndarray) -> Outlook:
-        _, values, _, gone = self._sums(mixing, theta)
-        h = self.hazards[0].gradient()[:1].copy()
+        at, _, values, _, gone = self._sums(mixing, theta)
+        h = at.gradient[:1].copy()
         offset = np.where(gone, -np.inf, self.log_coefficient - values[self.term])
 
         def ratios(log_v: np.ndarray) -> np.ndarray:
@@ -97,25 +125,26 @@ class StockLikelihood(Likelihood):
         seen = self.starts[self.term_weights > 0]
         return Outlook(np.ones((1, len(seen))), h[:, seen], self.term_weights, ratios)
 
-    def has_finite_mean(self, mixing: Mixing, theta: np.ndarray) -> bool:
-        """Whether every endless integral has died out by its last node."""
-        _, _, shares, gone = self._sums(mixing, theta)
-        last = np.append(gone[1:] | (np.diff(self.term) > 0), True) & self.beyond_data
-        return not self.endless or shares[last].max(initial=0.0) < 1e-4
+    def last_share(self, mixing: Mixing, theta: np.ndarray) -> float:
+        """The largest share of an endless integral that its last node holds."""
+        *_, shares, gone = self._sums(mixing, theta)
+        last = np.append(gone[1:] | (np.diff(self.term) > 0), True) & self.far
+        return shares[last].max(initial=0.0)
 
-    def _sums(self, mixing: Mixing, theta: np.ndarray) -> tuple[Moments, np.ndarray, np.ndarray, np.ndarray]:
-        """L for each node; the log of each sum; each node's share of it; and where H has overflowed."""
-        hazard = self.hazards[0]
-        hazard.expose(theta[: self.size])
-        gone = ~(hazard.risk * hazard.integral[0] < 1e100)
-        hazard.forget(gone)
-        moments = mixing.moments(theta[self.size :], self.exits, hazard.risk * hazard.integral[:1])
+    def _sums(
+        self, mixing: Mixing, theta: np.ndarray
+    ) -> tuple[Exposure, Moments, np.ndarray, np.ndarray, np.ndarray]:
+        """The nodes and their L; the log of each sum; each node's share of it; and where H has overflowed."""
+        at = self.hazards[0].expose(theta[: self.size])
+        gone = ~(at.gradient[0] < 1e100)
+        at.integral[:, gone] = at.gradient[:, gone] = at.risk[gone] = 0.0
+        moments = mixing.moments(theta[self.size :], self.exits, at.gradient[:1])
         logs = np.where(gone, -np.inf, moments.value + self.log_coefficient)
         largest = np.maximum.reduceat(logs, self.starts)
         shares = self.sign * np.exp(logs - largest[self.term])
         shares[abs(shares) < 1e-100] = 0.0  # smaller numbers are slow, and count for nothing
         totals = np.add.reduceat(shares, self.starts)
-        return moments, largest + np.log(totals), shares / totals[self.term], gone
+        return at, moments, largest + np.log(totals), shares / totals[self.term], gone
 
 
 class _Quadrature:
@@ -143,7 +172,8 @@ class _Quadrature:
         inner = (edges[:, :-1, None] + halves * (points + 1)).reshape(shape)
         offsets, widths = self._log_rule(upper - edges[:, -1:])
         times = np.hstack([inner, edges[:, -1:] + offsets])
-        return Terms(rows, sign * weights, times, np.hstack([(halves * masses).reshape(shape), widths]))
+        coefficients = np.hstack([(halves * masses).reshape(shape), widths])
+        return Terms(rows, sign * weights, np.zeros(len(rows), dtype=bool), times, coefficients)
 
     def _log_rule(self, length: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The trapezoidal rule in log time: evenly spaced over the data, and ever wider beyond them."""
@@ -166,11 +196,15 @@ def _factors(spells: Spells, rule: _Quadrature, kind: str, window: float) -> lis
     everyone, t = np.arange(len(spells)), spells.time
     denominators = rule.integrals(everyone, np.zeros(len(t)), np.full(len(t), window), sign=-1.0)
     if kind == "both":
-        return [Terms(everyone, spells.frequency, t[:, None], np.ones((len(t), 1))), denominators]
+        return [
+            Terms(everyone, spells.frequency, spells.event, t[:, None], np.ones((len(t), 1))),
+            denominators,
+        ]
     ended, censored = everyone[spells.event], everyone[~spells.event]
     times, signs = t[ended, None], np.ones((len(ended), 1))
     if kind == "residual" and window < np.inf:
         times, signs = np.hstack([times, times + window]), np.hstack([signs, -signs])
     upper = t[censored] + window if kind == "residual" else np.full(len(censored), window)
     tails = rule.integrals(censored, t[censored], upper)
-    return [Terms(ended, spells.frequency[ended], times, signs), tails, denominators]
+    survivals = Terms(ended, spells.frequency[ended], np.zeros(len(ended), dtype=bool), times, signs)
+    return [survivals, tails, denominators]

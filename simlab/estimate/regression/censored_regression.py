@@ -21,7 +21,7 @@ from simlab.estimate.regression.linear import Estimates, least_squares, regressi
 from simlab.estimate.regression.location_scale import NORMAL, Ranges, fit_location_scale
 from simlab.estimate.regression.partial_effects import Limited
 from simlab.estimate.sandwich import robust_note, sandwich
-from simlab.estimate.scaling import standardize
+from simlab.estimate.scaling import Scaled
 
 CODES = "Code left-censored rows as -1, exact ones as 0 and right-censored ones as 1."
 NO_LIMIT = {"left": -np.inf, "right": np.inf}
@@ -87,21 +87,21 @@ def fit_least_squares(
     """
     data = regression_data(frame, formula, outcome, cluster, weights=weights)
     y, frequency, names = data.values["outcome"], data.values["weights"], data.coding.names
-    z, to_original = standardize(data.x)
-    n, k = frequency.sum(), len(z)
+    scaled, n, k = Scaled.of(data.x), frequency.sum(), 1 + len(names)
     if n <= k:
         raise InputError(f"{n:g} observations are too few for {k} coefficients and σ.")
-    line, residuals, spread, inverse = least_squares(z, y, frequency, names)
+    line, fitted, spread, inverse = least_squares(scaled, y, frequency, names)
     sigma = spread * np.sqrt(n / (n - k))
 
     covariance = np.zeros((k + 1, k + 1))
     covariance[:k, :k], covariance[k, k] = sigma**2 * inverse, sigma**2 / (2 * (n - k))
     if "cluster" in data.values:
-        scores = np.vstack([z * residuals, (residuals**2 - spread**2) / sigma]) / sigma**2
+        residuals = y - fitted
+        scores = np.vstack([scaled.z() * residuals, (residuals**2 - spread**2) / sigma]) / sigma**2
         covariance = sandwich(covariance, scores, data.values["cluster"], frequency)
     values, loglik = np.append(line, sigma), -n * (np.log(2 * np.pi * spread**2) + 1) / 2
     solved = Optimum(values, loglik, covariance, settled=True, adrift=(), iterations=0)
-    found = reported(solved, values, covariance, to_original, names, "sigma")
+    found = reported(solved, values, covariance, scaled.to_original, names, "sigma")
     return _fit("Least squares", found, data, y, (0.0, 0.0), (), {})
 
 

@@ -20,10 +20,10 @@ from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit, Test
 from simlab.estimate.gram import gram
 from simlab.estimate.inference.hypotheses import likelihood_ratio
-from simlab.estimate.newton import ROUNDING, Derivatives, Optimum, maximize, unbounded
+from simlab.estimate.newton import ROUNDING, Derivatives, Optimum, maximize, total, unbounded
 from simlab.estimate.regression.linear import Estimates, regression_data, reported
 from simlab.estimate.sandwich import robust_note, sandwich
-from simlab.estimate.scaling import check_collinearity, standardize
+from simlab.estimate.scaling import Scaled, check_collinearity
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
 
 METHODS = {"poisson": "Poisson regression", "negbin": "Negative binomial regression"}
@@ -82,10 +82,9 @@ class Counts:
     """The data, and the two log-likelihoods without their constant -log y!."""
 
     y: np.ndarray
-    z: np.ndarray  # standardised covariates under a row of ones
+    scaled: Scaled
     offset: np.ndarray  # log exposure
     weights: np.ndarray
-    to_original: np.ndarray
     names: tuple[str, ...]
     cluster: np.ndarray | None
 
@@ -104,46 +103,55 @@ class Counts:
         if "exposure" in values:
             data.reject(values["exposure"] <= 0, "The exposure is not above zero", "Leave such rows out.")
             offset = np.log(values["exposure"])
-        z, to_original = standardize(data.x)
-        return cls(y, z, offset, values["weights"], to_original, data.coding.names, values.get("cluster"))
+        return cls(y, Scaled.of(data.x), offset, values["weights"], data.coding.names, values.get("cluster"))
+
+    @property
+    def size(self) -> int:
+        """The number of coefficients, with the intercept."""
+        return 1 + len(self.names)
 
     def mean(self, gamma: np.ndarray) -> np.ndarray:
-        """μ for coefficients on `z`."""
-        return np.exp(gamma @ self.z + self.offset)
+        """μ for coefficients on the standardised covariates."""
+        return np.exp(np.concatenate([gamma.dot(z) for _, z in self.scaled.blocks()]) + self.offset)
 
     def poisson(self, gamma: np.ndarray) -> Derivatives:
         """Σ y log μ - μ, with its score and Hessian."""
-        index = gamma @ self.z + self.offset
-        observed, expected = self.weights * self.y, self.weights * np.exp(index)
-        value = observed @ index - expected.sum()
-        return value, self.z @ (observed - expected), -gram(self.z, expected, self.z, True)
+        return total(self._poisson(gamma, rows, z) for rows, z in self.scaled.blocks())
 
     def negative_binomial(self, parameters: np.ndarray) -> Derivatives:
         """Σ y log μ + log E[V^y exp(-V μ)], in the coefficients and log θ."""
-        index, theta = parameters[:-1] @ self.z + self.offset, float(np.exp(parameters[-1]))
-        mu, w = np.exp(index), self.weights
-        value, by_mu, by_theta, by_mu_mu, by_both, by_theta_theta = gamma_expectation(self.y, mu, theta)
+        return total(self._negative_binomial(parameters, rows, z) for rows, z in self.scaled.blocks())
+
+    def _poisson(self, gamma: np.ndarray, rows: slice, z: np.ndarray) -> Derivatives:
+        index, w = gamma.dot(z) + self.offset[rows], self.weights[rows]
+        observed, expected = w * self.y[rows], w * np.exp(index)
+        return observed.dot(index) - expected.sum(), z.dot(observed - expected), -gram(z, expected, z, True)
+
+    def _negative_binomial(self, parameters: np.ndarray, rows: slice, z: np.ndarray) -> Derivatives:
+        index, theta = parameters[:-1] @ z + self.offset[rows], float(np.exp(parameters[-1]))
+        y, mu, w = self.y[rows], np.exp(index), self.weights[rows]
+        value, by_mu, by_theta, by_mu_mu, by_both, by_theta_theta = gamma_expectation(y, mu, theta)
         expected = w * mu
-        score = np.append(self.z @ (w * self.y + expected * by_mu), theta * (w @ by_theta))
+        score = np.append(z @ (w * y + expected * by_mu), theta * (w @ by_theta))
         hessian = np.empty((len(score), len(score)))
-        hessian[:-1, :-1] = gram(self.z, expected * (by_mu + mu * by_mu_mu), self.z, True)
-        hessian[-1, :-1] = hessian[:-1, -1] = theta * (self.z @ (expected * by_both))
+        hessian[:-1, :-1] = gram(z, expected * (by_mu + mu * by_mu_mu), z, True)
+        hessian[-1, :-1] = hessian[:-1, -1] = theta * (z @ (expected * by_both))
         hessian[-1, -1] = score[-1] + theta**2 * (w @ by_theta_theta)
-        return w @ (self.y * index + value), score, hessian
+        return w @ (y * index + value), score, hessian
 
     def fit_poisson(self) -> Optimum:
         """Climb from the fit without covariates."""
-        start = np.zeros(len(self.z))
+        start = np.zeros(self.size)
         start[0] = np.log(self.weights @ self.y / (self.weights @ np.exp(self.offset)))
         optimum = maximize(self.poisson, start)
         if not optimum.converged:
-            check_collinearity(self.z, self.names)
+            check_collinearity(self.scaled.z(), self.names)
         return optimum
 
     def report(self, optimum: Optimum, values: np.ndarray, covariance: np.ndarray, *others: str) -> Estimates:
         """The estimates on the covariates' own scale, with the whole log-likelihood."""
         whole = optimum._replace(loglik=optimum.loglik - self.weights @ gammaln(self.y + 1))
-        return reported(whole, values, covariance, self.to_original, self.names, *others)
+        return reported(whole, values, covariance, self.scaled.to_original, self.names, *others)
 
 
 Result = tuple[Estimates, tuple[str, ...], dict[str, object]]
@@ -152,7 +160,7 @@ Result = tuple[Estimates, tuple[str, ...], dict[str, object]]
 @np.errstate(all="ignore")  # where a covariate separates the zeros, their μ may be 0
 def _poisson(counts: Counts, optimum: Optimum, errors: str) -> Result:
     y, mu, weights, covariance = counts.y, counts.mean(optimum.theta), counts.weights, optimum.covariance
-    spare = weights.sum() - len(counts.z)
+    spare = weights.sum() - counts.size
     if spare <= 0 and errors != "plain":
         raise InputError(f"{errors.capitalize()} errors need more observations than coefficients.")
     dispersion = float(weights @ np.where(y > 0, (y - mu) ** 2 / mu, mu) / spare) if spare > 0 else np.nan
@@ -163,7 +171,7 @@ def _poisson(counts: Counts, optimum: Optimum, errors: str) -> Result:
     else:
         note += "a Poisson variance makes it 1."
     if errors == "robust":
-        covariance = sandwich(covariance, counts.z * (y - mu), counts.cluster, weights)
+        covariance = sandwich(covariance, counts.scaled.z() * (y - mu), counts.cluster, weights)
     details: dict[str, object] = {"dispersion": dispersion, "deviance": deviance}
     return counts.report(optimum, optimum.theta, covariance), (note,), details
 
@@ -173,7 +181,7 @@ def _negative_binomial(counts: Counts, poisson: Optimum, errors: str) -> Result:
     y, mu, weights = counts.y, counts.mean(poisson.theta), counts.weights
     # What matters is θμ, the excess variance over the mean, so large counts can tell a smaller θ from 0.
     size = max(1.0, float(np.average(y, weights=weights)))
-    bounds = unbounded(len(counts.z) + 1)
+    bounds = unbounded(counts.size + 1)
     bounds[0, -1] = np.log(LEAST_VARIANCE / size)
     # The search starts inside even if the slope at θ = 0 is negative: there may be a higher maximum there.
     moments = weights @ ((y - mu) ** 2 - y) / (weights @ mu**2)
@@ -191,7 +199,7 @@ def _negative_binomial(counts: Counts, poisson: Optimum, errors: str) -> Result:
         covariance[-1, -1] = 2 / (weights @ mu**2)  # from the expected information at θ = 0
     if errors == "robust":
         by_theta = gamma_expectation(y, mu, theta)[2] if inside else ((y - mu) ** 2 - y) / 2
-        scores = np.vstack([counts.z * ((y - mu) / (1 + theta * mu)), by_theta])
+        scores = np.vstack([counts.scaled.z() * ((y - mu) / (1 + theta * mu)), by_theta])
         covariance = sandwich(covariance, scores, counts.cluster, weights)
 
     notes = () if inside else (f"{VARIANCE} is on its boundary of 0: this is the Poisson fit.",)
@@ -225,8 +233,8 @@ def overdispersion_test(
     if not optimum.converged:
         reason = counts.report(optimum, optimum.theta, optimum.covariance).reason
         raise InputError(f"The Poisson fit that the test rests on did not converge. {reason}")
-    y, mu = counts.y, counts.mean(optimum.theta)
-    leverage = np.sum(optimum.covariance * gram(counts.z, counts.weights * mu**2, counts.z, True))
+    y, mu, columns = counts.y, counts.mean(optimum.theta), counts.scaled.z()
+    leverage = np.sum(optimum.covariance * gram(columns, counts.weights * mu**2, columns, True))
     excess = counts.weights @ ((y - mu) ** 2 - y) + leverage
     z = float(excess / np.sqrt(2 * counts.weights @ mu**2))
     notes = (*data.notes, "The statistic is standard normal for Poisson counts; the p-value is one-sided.")

@@ -1,5 +1,6 @@
 """What regressions on an index c + x'β share: their data, a least-squares line, and the order of results."""
 
+from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from simlab.data.observations import Observations, computed_column, observations
 from simlab.errors import InputError
 from simlab.estimate.gram import gram
 from simlab.estimate.newton import Optimum
-from simlab.estimate.scaling import check_collinearity
+from simlab.estimate.scaling import Scaled, check_collinearity
 
 
 class Estimates(NamedTuple):
@@ -52,32 +53,41 @@ def regression_data(
     return data
 
 
-def inverse_gram(z: np.ndarray, weights: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    """(Σ weight · z z')⁻¹ for standardised covariates `z`. A collinear one is refused by name."""
-    products = gram(z, weights, z, True)
+class Line(NamedTuple):
+    """A least-squares fit on standardised covariates."""
+
+    coefficients: np.ndarray
+    fitted: np.ndarray
+    spread: float  # the residuals' root mean square
+    inverse: np.ndarray  # (Σ weight · z z')⁻¹
+
+
+def least_squares(scaled: Scaled, y: np.ndarray, weights: np.ndarray, names: tuple[str, ...]) -> Line:
+    """Solve the normal equations. A collinear covariate is refused by name."""
+    products = np.zeros((len(names) + 2, len(names) + 2))
+    for rows, a in scaled.blocks(spare=1):
+        a[-1] = y[rows]
+        products += gram(a, weights[rows], a, True)
+    inverse = _inverse(products[:-1, :-1], scaled, names)
+    coefficients = inverse.dot(products[-1, :-1])
+    fitted = np.concatenate([coefficients.dot(z) for _, z in scaled.blocks()])
+    spread = sqrt(weights.dot(np.square(y - fitted)) / products[0, 0])
+    if not spread > 1e-12 * abs(coefficients).max():
+        raise InputError("The outcome is constant, or the covariates fit it exactly, so σ has no estimate.")
+    return Line(coefficients, fitted, spread, inverse)
+
+
+def _inverse(products: np.ndarray, scaled: Scaled, names: tuple[str, ...]) -> np.ndarray:
     try:
         inverse = np.linalg.inv(products)
     except np.linalg.LinAlgError:
         inverse = np.full_like(products, np.inf)
     inflation = abs(inverse).max() * products[0, 0]
     if inflation > 1e8:
-        check_collinearity(z, names)
+        check_collinearity(scaled.z(), names)
     if not inflation < 1e15:
         raise InputError("The covariates are collinear in the rows that carry the weight. Leave one out.")
     return inverse
-
-
-def least_squares(
-    z: np.ndarray, y: np.ndarray, weights: np.ndarray, names: tuple[str, ...]
-) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
-    """The coefficients on `z`, the residuals, their root mean square, and `inverse_gram`."""
-    inverse = inverse_gram(z, weights, names)
-    line = inverse @ (z @ (weights * y))
-    residuals = y - line @ z
-    spread = float(np.sqrt(weights @ residuals**2 / weights.sum()))
-    if not spread > 1e-12 * abs(line).max():
-        raise InputError("The outcome is constant, or the covariates fit it exactly, so σ has no estimate.")
-    return line, residuals, spread, inverse
 
 
 def reported(

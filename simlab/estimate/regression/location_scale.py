@@ -15,17 +15,18 @@ so its one maximum is found from any start.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_expit, log_ndtr
 
+from simlab import blocks
 from simlab.compiled import kernel
 from simlab.estimate.gram import gram
-from simlab.estimate.newton import Derivatives, maximize
+from simlab.estimate.newton import Derivatives, maximize, total
 from simlab.estimate.regression.linear import Estimates, least_squares, reported
 from simlab.estimate.sandwich import sandwich
-from simlab.estimate.scaling import standardize
+from simlab.estimate.scaling import Scaled
 from simlab.models.standard import Standard, extreme_value, logistic, normal
 
 # Across a range this narrow, in units of the residuals' spread, the density is flat to ten digits, while
@@ -65,18 +66,18 @@ def fit_location_scale(
     law: Law, ranges: Ranges, x: np.ndarray, names: tuple[str, ...], cluster: np.ndarray | None = None
 ) -> Estimates:
     """Estimate (β, c, σ), with robust errors if there are clusters."""
-    z, to_original = standardize(x)
+    scaled = Scaled.of(x)
     # Measuring y from a least-squares line, in units of its residuals, gives a start and a sound scale.
     known = np.where(ranges.upper < np.inf, ranges.upper, ranges.lower)
-    line, residuals, spread, _ = least_squares(z, known, ranges.weights, names)
-    likelihood = Likelihood.of(law, ranges, z, known - residuals, spread)
-    start = np.zeros(len(z) + 1)
+    line, fitted, spread, _ = least_squares(scaled, known, ranges.weights, names)
+    likelihood = Likelihood.of(law, ranges, scaled, fitted, spread)
+    start = np.zeros(len(line) + 1)
     start[-1] = 1.0
     optimum = maximize(likelihood, start)
 
     theta, covariance = optimum.theta, optimum.covariance
     if cluster is not None and optimum.converged:
-        covariance = sandwich(covariance, likelihood.scores(theta), cluster[likelihood.rows])
+        covariance = sandwich(covariance, likelihood.scores(theta), cluster[np.concatenate(likelihood.rows)])
     # Back from θ to (c, β, σ), with the covariance by the delta method.
     sigma = spread / theta[-1]
     values = -sigma * theta
@@ -85,7 +86,20 @@ def fit_location_scale(
     jacobian[:, -1] = -values / theta[-1]
     values[:-1] += line
     covariance = jacobian @ covariance @ jacobian.T
-    return reported(optimum, values, covariance, to_original, names, "sigma")
+    return reported(optimum, values, covariance, scaled.to_original, names, "sigma")
+
+
+class Columns(NamedTuple):
+    """The columns a = (1, z, y) of some terms."""
+
+    scaled: Scaled
+    y: np.ndarray
+
+    def block(self, rows: slice) -> np.ndarray:
+        """(parameters, terms)."""
+        a = self.scaled.z(rows, spare=1)
+        a[-1] = self.y[rows]
+        return a
 
 
 @dataclass(frozen=True)
@@ -93,19 +107,27 @@ class Instants:
     """Terms exits · log hazard(w) - exposure · H(w). An entry has a negative exposure."""
 
     law: Law
-    a: np.ndarray  # (parameters, terms)
+    columns: Columns
     exits: np.ndarray
     exposure: np.ndarray
+    signs: np.ndarray | None = None  # -1 for a column that is negated
 
-    def __call__(self, theta: np.ndarray) -> Derivatives:
-        value, first, second = _terms(self.exits, self.exposure, *self.law.at(theta.dot(self.a)))
-        return value, self.a.dot(first), gram(self.a, second, self.a, True)
+    def __call__(self, theta: np.ndarray, rows: slice) -> Derivatives:
+        a, value, first, second = self._parts(theta, rows)
+        return value, a.dot(first), gram(a, second, a, True)
 
-    def scores(self, theta: np.ndarray) -> np.ndarray:
+    def scores(self, theta: np.ndarray, rows: slice) -> np.ndarray:
         """Each term's score, with that of -log σ for an exit."""
-        scores = self.a * _terms(self.exits, self.exposure, *self.law.at(theta @ self.a))[1]
-        scores[-1] += self.exits / theta[-1]
+        a, _, first, _ = self._parts(theta, rows)
+        scores = a * first
+        scores[-1] += self.exits[rows] / theta[-1]
         return scores
+
+    def _parts(self, theta: np.ndarray, rows: slice) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+        a = self.columns.block(rows)
+        if self.signs is not None:
+            a *= self.signs[rows]
+        return a, *_terms(self.exits[rows], self.exposure[rows], *self.law.at(theta.dot(a)))
 
 
 @kernel
@@ -119,12 +141,12 @@ def _terms(
     curvature: np.ndarray,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The sum of the terms of `Instants`, and each one's first and second derivative in w."""
-    total, first, second = 0.0, np.empty(len(exits)), np.empty(len(exits))
+    value, first, second = 0.0, np.empty(len(exits)), np.empty(len(exits))
     for i in range(len(exits)):
-        total += exits[i] * log_hazard[i] - exposure[i] * cumulative_hazard[i]
+        value += exits[i] * log_hazard[i] - exposure[i] * cumulative_hazard[i]
         first[i] = exits[i] * slope[i] - exposure[i] * hazard[i]
         second[i] = exits[i] * curvature[i] - exposure[i] * hazard[i] * slope[i]
-    return total, first, second
+    return value, first, second
 
 
 @dataclass(frozen=True)
@@ -132,25 +154,33 @@ class Intervals:
     """Terms log P with P = F(w_upper) - F(w_lower). Their Hessian is P''/P less the score's square."""
 
     law: Law
-    lower: np.ndarray  # (parameters, terms)
-    upper: np.ndarray
+    lower: Columns
+    upper: Columns
     open_below: np.ndarray  # left-censored: the column in `lower` is only a placeholder
     weights: np.ndarray
 
-    def __call__(self, theta: np.ndarray) -> Derivatives:
-        log_p, scores, bend_lower, bend_upper = self._parts(theta)
-        parts = (self.upper, bend_upper), (self.lower, -bend_lower), (scores, -1.0)
-        hessian = np.sum([gram(a, self.weights * factor, a, True) for a, factor in parts], axis=0)
-        return self.weights @ log_p, scores @ self.weights, hessian
+    def __call__(self, theta: np.ndarray, rows: slice) -> Derivatives:
+        log_p, scores, bends = self._parts(theta, rows)
+        weights = self.weights[rows]
+        hessian = sum(gram(a, weights * factor, a, True) for a, factor in bends)
+        return weights @ log_p, scores @ weights, hessian - gram(scores, weights, scores, True)
 
-    def scores(self, theta: np.ndarray) -> np.ndarray:
+    def scores(self, theta: np.ndarray, rows: slice) -> np.ndarray:
         """Each term's score."""
-        return self._parts(theta)[1] * self.weights
+        return self._parts(theta, rows)[1] * self.weights[rows]
 
-    def _parts(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
-        w_lower = np.where(self.open_below, -np.inf, theta @ self.lower)
-        log_p, density_lower, density_upper, *bends = between(self.law, w_lower, theta @ self.upper)
-        return log_p, self.upper * density_upper - self.lower * density_lower, *bends
+    def _parts(self, theta: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+        """log P, its scores, and each bound's columns with their factor in P''/P."""
+        lower, upper = self.lower.block(rows), self.upper.block(rows)
+        w_lower = np.where(self.open_below[rows], -np.inf, theta @ lower)
+        log_p, density_lower, density_upper, bend_lower, bend_upper = between(
+            self.law, w_lower, theta @ upper
+        )
+        return (
+            log_p,
+            upper * density_upper - lower * density_lower,
+            [(upper, bend_upper), (lower, -bend_lower)],
+        )
 
 
 @np.errstate(all="ignore")
@@ -178,20 +208,22 @@ def _density_over(log_p: np.ndarray, at: Standard) -> tuple[np.ndarray, np.ndarr
 class Likelihood:
     """The sum of all terms, as an objective in θ."""
 
-    parts: list[Instants | Intervals]
-    rows: np.ndarray  # the row that each term comes from, part after part
+    parts: list[tuple[Instants | Intervals, slice]]  # each kind of term, with each of its blocks
+    rows: list[np.ndarray]  # the row that each term comes from, kind after kind
     exact: float  # the weighted count of exact rows
     constant: float
 
     @classmethod
-    def of(cls, law: Law, ranges: Ranges, z: np.ndarray, origin: np.ndarray, unit: float) -> "Likelihood":
+    def of(cls, law: Law, ranges: Ranges, scaled: Scaled, origin: np.ndarray, unit: float) -> "Likelihood":
         """Sort the rows into terms, with y measured from `origin` (one for each row) in `unit`."""
 
-        def columns(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            a = np.empty((len(z) + 1, len(rows)))
-            z.take(rows, axis=1, out=a[:-1], mode="clip")
-            a[-1] = (y - origin)[rows] / unit
-            return a
+        def pick(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return values if len(rows) == len(values) else values[rows]
+
+        def columns(y: np.ndarray, rows: np.ndarray) -> Columns:
+            return Columns(
+                scaled if len(rows) == len(y) else scaled.take(rows), pick(y - origin, rows) / unit
+            )
 
         lower, upper, weights, entry = ranges
         width, open_below = upper - lower, lower == -np.inf
@@ -204,27 +236,22 @@ class Likelihood:
         # Where F(w) = S(-w), a left-censored row is a right-censored one with its column negated.
         mirrored = open_below & law.symmetric
         is_point = exact | mirrored | (upper == np.inf)
-        rows = is_point.nonzero()[0]
-        a = columns(y, rows)
-        if np.count_nonzero(mirrored):
-            a *= np.where(mirrored[rows], -1.0, 1.0)
-        parts: list[Instants | Intervals] = [Instants(law, a, exits[rows], weights[rows])]
-        if len(wide := (~is_point).nonzero()[0]):
-            parts.append(
-                Intervals(law, columns(y, wide), columns(upper, wide), open_below[wide], weights[wide])
-            )
-            rows = np.append(rows, wide)
+        points, wide = is_point.nonzero()[0], (~is_point).nonzero()[0]
+        signs = np.where(mirrored[points], -1.0, 1.0) if np.count_nonzero(mirrored) else None
+        kinds: list[tuple[Instants | Intervals, np.ndarray]] = [
+            (Instants(law, columns(y, points), pick(exits, points), pick(weights, points), signs), points)
+        ]
+        if len(wide):
+            bounds = columns(y, wide), columns(upper, wide)
+            kinds.append((Intervals(law, *bounds, open_below[wide], weights[wide]), wide))
         if entry is not None:
             late = np.flatnonzero(entry > -np.inf)
-            parts.append(Instants(law, columns(entry, late), np.zeros(len(late)), -weights[late]))
-            rows = np.append(rows, late)
-        return cls(parts, rows, count, constant)
+            kinds.append((Instants(law, columns(entry, late), np.zeros(len(late)), -weights[late]), late))
+        parts = [(terms, block) for terms, rows in kinds for block in blocks.of_rows(len(rows))]
+        return cls(parts, [rows for _, rows in kinds], count, constant)
 
     def __call__(self, theta: np.ndarray) -> Derivatives:
-        value, score, hessian = self.parts[0](theta)
-        for part in self.parts[1:]:
-            more = part(theta)
-            value, score, hessian = value + more[0], score + more[1], hessian + more[2]
+        value, score, hessian = total([terms(theta, block) for terms, block in self.parts])
         precision = theta[-1]  # at zero or below, the log makes this an impossible point
         score[-1] += self.exact / precision
         hessian[-1, -1] -= self.exact / precision**2
@@ -232,4 +259,4 @@ class Likelihood:
 
     def scores(self, theta: np.ndarray) -> np.ndarray:
         """The weighted score of each term, (parameters, terms)."""
-        return np.hstack([part.scores(theta) for part in self.parts])
+        return np.hstack([terms.scores(theta, block) for terms, block in self.parts])

@@ -11,6 +11,7 @@ from simlab.estimate.regression.location_scale import (
     Ranges,
     between,
 )
+from simlab.estimate.scaling import Scaled
 
 LAWS = [(EXTREME_VALUE, stats.gumbel_l), (LOGISTIC, stats.logistic), (NORMAL, stats.norm)]
 INF = np.inf
@@ -35,10 +36,11 @@ def textbook(dist, theta):
 
 @pytest.mark.parametrize(("law", "dist"), LAWS)
 def test_value_derivatives_and_row_scores(law, dist):
-    likelihood = Likelihood.of(law, RANGES, Z, np.zeros(8), 1.0)
+    likelihood = Likelihood.of(law, RANGES, Scaled(Z[1:], np.zeros(1), np.eye(2)), np.zeros(8), 1.0)
     assert likelihood(THETA)[0] == pytest.approx(textbook(dist, THETA).sum(), rel=1e-12)
     check_derivatives(likelihood, THETA)
-    by_row = np.array([np.bincount(likelihood.rows, scores) for scores in likelihood.scores(THETA)])
+    rows = np.concatenate(likelihood.rows)
+    by_row = np.array([np.bincount(rows, scores) for scores in likelihood.scores(THETA)])
     np.testing.assert_allclose(by_row.T, slopes(lambda theta: textbook(dist, theta), THETA), atol=1e-7)
 
 
