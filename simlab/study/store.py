@@ -47,14 +47,11 @@ class Store:
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self.path, timeout=600, isolation_level="IMMEDIATE")
-            (version,) = self._connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
-                self._connection.executescript(SCHEMA)
-        if version not in (0, FORMAT):
+        try:
+            self._check_or_create()
+        except InputError:
             self.close()
-            raise InputError(
-                f"{self.path} has format {version}, and this simlab reads {FORMAT}. Upgrade simlab."
-            )
+            raise
 
     def close(self) -> None:
         self._connection.close()
@@ -112,6 +109,20 @@ class Store:
         if found is None:
             raise InputError(f"{self.path} holds no run" + ("." if run is None else f" number {run}."))
         return json.loads(found[1]) | {"run": found[0]}
+
+    def _check_or_create(self) -> None:
+        # One query, since another run may create the tables between two.
+        query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+        with self._explained():
+            version, tables = self._connection.execute(query).fetchone()
+            if version == tables == 0:
+                self._connection.executescript(SCHEMA)
+            elif version == 0:
+                raise InputError(f"{self.path} is another program's database. Choose another folder.")
+            elif version != FORMAT:
+                raise InputError(
+                    f"{self.path} has format {version}, and this simlab reads {FORMAT}. Upgrade simlab."
+                )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -2,9 +2,13 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from math import inf, nan
+from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 from support.toy_study import assert_same_rows, fussy, mean, median, shrunk, toy
 
 import simlab as sl
@@ -124,3 +128,71 @@ def test_a_newer_format_a_foreign_file_and_an_empty_folder_are_refused_untouched
     with pytest.raises(sl.InputError, match="not a database"):
         toy().run(1, store=tmp_path)
     assert (tmp_path / "results.sqlite").read_text() == "notes " * 50
+
+
+def test_another_programs_database_is_refused_untouched(tmp_path):
+    query(tmp_path, "CREATE TABLE runs (athlete, seconds)")
+    before = (tmp_path / "results.sqlite").read_bytes()
+    for use in (sl.Results.load, lambda folder: toy().run(1, store=folder)):
+        with pytest.raises(sl.InputError, match="another program's"):
+            use(tmp_path)
+    assert (tmp_path / "results.sqlite").read_bytes() == before
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A folder with a store of format 1, as released."""
+    with closing(sqlite3.connect(tmp_path / "results.sqlite")) as database:
+        database.executescript(Path(__file__).with_name("store_format_1.sql").read_text(encoding="utf-8"))
+    return tmp_path
+
+
+def released_study():
+    def design(law, n):
+        return SimpleNamespace(simulate=lambda rng: round(rng.random() * n, 2), truth={"μ": n / 2})
+
+    def every(u):
+        return {"μ": (u, 0.5), "bounded": (u, 0, inf), "test": {"estimate": u, "p_value": 0.25}}
+
+    def fussy(u, cell):
+        if cell["n"] == 4:
+            return None
+        if u > 0.9:
+            raise ValueError("it's too high")
+        return u
+
+    cells = [{"law": "flat", "n": 2}, {"law": None, "n": 4}]
+    return sl.Study(design, cells, {"every": every, "fussy": fussy}, level=0.9)
+
+
+def test_a_released_store_opens_whole(released):
+    def every(law, n, replication, u):
+        where, reach = (law, n, replication, "every"), 1.6448536 * 0.5
+        return [
+            (*where, "μ", u, 0.5, u - reach, u + reach, nan, n / 2),
+            (*where, "bounded", u, nan, 0.0, inf, nan, nan),
+            (*where, "test", u, nan, nan, nan, 0.25, nan),
+        ]
+
+    rows = [*every("flat", 2, 0, 0.61), ("flat", 2, 0, "fussy", "value", 0.61, nan, nan, nan, nan, nan)]
+    rows += [*every("flat", 2, 1, 0.93), *every(None, 4, 0, 3.62), *every(None, 4, 1, 1.87)]
+    columns = ["law", "n", "replication", "estimator", "parameter"]
+    columns += ["estimate", "se", "lower", "upper", "p_value", "truth"]
+    first, latest = sl.Results.load(released, run=1), sl.Results.load(released)
+    assert_frame_equal(first.estimates, pd.DataFrame(rows, columns=columns))
+    assert first.failures.to_numpy().tolist() == [["flat", 2, 1, "fussy", "ValueError: it's too high"]]
+    assert (first.level, first.estimators, first.manifest["seed"]) == (0.9, ("every", "fussy"), 3)
+    assert first.summary()["failures"].tolist() == [0, 0, 0, 1, 0, 0, 0]
+    assert (latest.manifest["run"], latest.manifest["seed"]) == (2, 5)
+    assert latest.estimates["estimate"].tolist() == 3 * [1.62] + 3 * [2.4]
+
+
+def test_a_later_simlab_draws_the_released_rows_again_and_keeps_the_old_ones_apart(released):
+    old = sl.Results.load(released, run=1)
+    again = released_study().run(2, seed=3, store=released)
+    assert (again.manifest["reused"], again.manifest["run"]) == (0, 3)
+    assert again.manifest["series"] == [[9, 10], [11, 12]]
+    assert again.manifest.keys() >= old.manifest.keys()
+    assert_same_rows(again, old)
+    assert_same_rows(sl.Results.load(released), old)
+    assert_same_rows(sl.Results.load(released, run=1), old)
