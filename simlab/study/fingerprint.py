@@ -25,6 +25,7 @@ import pandas as pd
 PACKAGE = Path(__file__).parents[1]
 PRESENTATION = ("classroom", "cli", "experiments", "report")  # a page is followed as the user's code is
 INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(PACKAGE))
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # also those added to the path, as on many clusters
 
 
 def fingerprint(*things: Any) -> str:
@@ -53,12 +54,14 @@ def fingerprint(*things: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-@cache
-def source_digest() -> str:
+def source_digest(package: Path) -> str:
     """A digest of the part of simlab that draws and fits."""
-    files = sorted(PACKAGE.rglob("*.py"))
-    kept = [file for file in files if file.relative_to(PACKAGE).parts[0] not in PRESENTATION]
+    files = sorted(package.rglob("*.py"))
+    kept = [file for file in files if file.relative_to(package).parts[0] not in PRESENTATION]
     return fingerprint(*(file.read_text(encoding="utf-8") for file in kept))
+
+
+SOURCE = source_digest(PACKAGE)  # on import: after a later edit the files are no longer the code that runs
 
 
 def is_users(module_name: str | None) -> bool:
@@ -72,9 +75,11 @@ def is_users(module_name: str | None) -> bool:
 
 @cache
 def _is_users_file(file: str) -> bool:
-    if Path(file).is_relative_to(PACKAGE / "experiments"):  # pages are there to be edited and run again
+    path = Path(file)
+    if path.is_relative_to(PACKAGE / "experiments"):  # pages are there to be edited and run again
         return True
-    return file.endswith(".py") and not any(Path(file).is_relative_to(folder) for folder in INSTALLED)
+    installed = any(map(path.is_relative_to, INSTALLED)) or not LIBRARY_FOLDERS.isdisjoint(path.parts)
+    return path.suffix == ".py" and not installed
 
 
 def _parts(thing: Any) -> Iterable[Any]:
@@ -114,19 +119,19 @@ def _parts(thing: Any) -> Iterable[Any]:
         case np.random.RandomState():  # the global generator, which scipy's distributions carry along
             return ()
     if dataclasses.is_dataclass(thing):
-        cached = {
-            name for kind in type(thing).__mro__ for name, each in vars(kind).items() if _is_cache(each)
-        }
-        fields = {each.name: getattr(thing, each.name, None) for each in dataclasses.fields(thing)}
-        state = fields | getattr(thing, "__dict__", {})
-        return type(thing), *((name, value) for name, value in state.items() if name not in cached)
+        return _dataclass_parts(thing)
     if "__wrapped__" in getattr(thing, "__dict__", ()):  # compiled by numba, or cached
         return (thing.__wrapped__,)
     return _pickled_parts(thing)
 
 
-def _is_cache(attribute: Any) -> bool:
-    return isinstance(attribute, cached_property)
+def _dataclass_parts(record: Any) -> Iterable[Any]:
+    """Its state, less the cached properties, which come and go with use."""
+    attributes = [each for kind in type(record).__mro__ for each in vars(kind).items()]
+    cached = {name for name, value in attributes if isinstance(value, cached_property)}
+    fields = {each.name: getattr(record, each.name, None) for each in dataclasses.fields(record)}
+    state = fields | getattr(record, "__dict__", {})
+    return type(record), *((name, value) for name, value in state.items() if name not in cached)
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:

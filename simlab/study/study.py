@@ -16,10 +16,11 @@ from simlab.errors import InputError
 from simlab.study import precision
 from simlab.study.cells import Cell, Grid, expand
 from simlab.study.frames import check_layout
+from simlab.study.gathering import Gathering
+from simlab.study.progress import Progress, progress_report
 from simlab.study.replicate import Recipe, own_copy
 from simlab.study.results import Results, listed
 from simlab.study.rows import rows_of
-from simlab.study.run import Gathering, Progress, progress_report
 from simlab.study.schedule import Agenda, Finished, run_here, run_on, run_where_faster
 from simlab.study.store import Store
 from simlab.study.workers import Pool, cluster_at, pack
@@ -145,8 +146,7 @@ class Study:
 
     def truth_for(self, /, **settings: Any) -> dict[str, float]:
         """The true parameters in the one cell that has these settings."""
-        cell = self._cell(settings)
-        return {**getattr(self._design(cell), "truth", {}), **(cell.evaluate(self.truth) or {})}
+        return dict(self._recipe(self._cell(settings), seed=0).truth_on(None))
 
     def sample(self, replication: int = 0, seed: int = 1, **settings: Any) -> Any:
         """The very sample of one replication, in the one cell that has these settings."""

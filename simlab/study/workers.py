@@ -21,7 +21,7 @@ from typing import Any, Protocol
 import cloudpickle
 
 from simlab.errors import InputError
-from simlab.study.fingerprint import is_users, source_digest
+from simlab.study.fingerprint import SOURCE, is_users
 from simlab.study.replicate import Batch, Recipe, replicate
 from simlab.study.rows import Block
 
@@ -61,7 +61,7 @@ class Pool:
             self._executors[self._key] = ProcessPoolExecutor(
                 self._jobs, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
             )
-        return self._executors[self._key].submit(_work_in_pool, recipe, batch, self._run)
+        return self._executors[self._key].submit(_work_in_pool, recipe, batch, SOURCE, self._run)
 
     def abandon(self) -> None:
         """Stop whatever is still running. The next batch starts new workers."""
@@ -80,7 +80,7 @@ class Cluster:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, recipe: bytes, batch: Batch) -> Future:
-        return self._executor.submit(_work_in_cluster, recipe, batch, source_digest())
+        return self._executor.submit(_work, recipe, batch, SOURCE)
 
     def abandon(self) -> None:
         self._executor.shutdown(wait=False)
@@ -142,9 +142,18 @@ def _dumps(recipe: Recipe) -> bytes:
 _unpack = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
-def _work_in_pool(recipe: bytes, batch: Batch, run: uuid.UUID) -> tuple[list[Block], float]:
-    _forget_users_modules(run)
+def _work(recipe: bytes, batch: Batch, source: str) -> tuple[list[Block], float]:
+    if source != SOURCE:  # its rows would pass for those of the caller's simlab
+        raise InputError(
+            "A worker has another version of simlab. Restart Python after changing simlab, "
+            "and on a cluster install the same one on every machine."
+        )
     return replicate(_unpack(recipe), batch)
+
+
+def _work_in_pool(recipe: bytes, batch: Batch, source: str, run: uuid.UUID) -> tuple[list[Block], float]:
+    _forget_users_modules(run)
+    return _work(recipe, batch, source)
 
 
 @functools.lru_cache(maxsize=1)
@@ -153,12 +162,6 @@ def _forget_users_modules(run: uuid.UUID) -> None:
     _unpack.cache_clear()
     for name in [name for name in list(sys.modules) if is_users(name) and not name.startswith("__")]:
         del sys.modules[name]
-
-
-def _work_in_cluster(recipe: bytes, batch: Batch, source: str) -> tuple[list[Block], float]:
-    if source != source_digest():
-        raise InputError("A worker has another version of simlab. Install the same one on every machine.")
-    return replicate(_unpack(recipe), batch)
 
 
 def _serve(parent: int) -> None:

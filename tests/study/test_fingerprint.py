@@ -2,13 +2,14 @@ import importlib
 import sys
 import threading
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from simlab.study.fingerprint import fingerprint
+from simlab.study.fingerprint import fingerprint, is_users, source_digest
 
 SOURCE = """
 import functools, numba, numpy as np
@@ -97,3 +98,21 @@ def test_the_users_module_is_followed_even_when_imported_inside_the_function(tmp
         digests.add(fingerprint(estimator))
         del sys.modules["edited_helpers"]
     assert len(digests) == 2
+
+
+@pytest.mark.parametrize(("folder", "counts"), [("estimate", True), ("report", False)])
+def test_simlabs_source_counts_where_it_draws_or_fits(tmp_path, folder, counts):
+    (tmp_path / folder).mkdir()
+    digests = set()
+    for text in ("a = 1", "a = 2"):
+        (tmp_path / folder / "module.py").write_text(text)
+        digests.add(source_digest(tmp_path))
+    assert (len(digests) == 2) is counts
+
+
+@pytest.mark.parametrize(("folder", "own"), [("site-packages", False), ("thesis", True)])
+def test_a_library_from_another_environment_is_not_the_users_code(tmp_path, monkeypatch, folder, own):
+    module = ModuleType("borrowed")
+    module.__file__ = str(tmp_path / folder / "borrowed.py")
+    monkeypatch.setitem(sys.modules, "borrowed", module)
+    assert is_users("borrowed") is own

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from support.toy_study import assert_same_rows, fussy, mean, median, shrunk, toy
 
 import simlab as sl
-from simlab.study import run, store
+from simlab.study import gathering, store
 
 
 def query(folder, statement):
@@ -60,7 +60,7 @@ def test_a_change_in_simlab_or_in_a_file_that_the_design_reads_is_an_edit(tmp_pa
     for text in "12":
         data.write_text(text)
         assert study.run(2, store=tmp_path).summary()["mean"][0] == float(text)
-    monkeypatch.setattr(run, "source_digest", lambda: "another")
+    monkeypatch.setattr(gathering, "SOURCE", "another")
     assert study.run(2, store=tmp_path).manifest["reused"] == 0
 
 

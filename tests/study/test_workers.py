@@ -13,7 +13,7 @@ from support.toy_study import assert_same_rows, mean, toy
 from threadpoolctl import threadpool_info
 
 import simlab as sl
-from simlab.study import schedule
+from simlab.study import schedule, workers
 
 SCRIPT = """
 import functools, os, signal, sys, time
@@ -100,6 +100,14 @@ def test_warm_workers_import_an_edited_module_afresh(tmp_path, monkeypatch):
     for value in (1, 22):
         (tmp_path / "edited_constants.py").write_text(f"VALUE = {value}")
         assert set(toy(it=estimator).run(5, jobs=2).estimates["estimate"]) == {value}
+
+
+def test_workers_that_started_after_simlab_was_edited_add_no_rows(tmp_path, monkeypatch):
+    toy().run(3, store=tmp_path, jobs=1)
+    monkeypatch.setattr(workers, "SOURCE", "as it was before the edit")
+    with pytest.raises(sl.InputError, match="Restart Python"):
+        toy().run(6, store=tmp_path, jobs=2)
+    assert_same_rows(sl.Results.load(tmp_path), toy().run(3, jobs=1))
 
 
 def dying_once(flag):

@@ -2,8 +2,7 @@
 
 import platform
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from simlab.study.cells import Cell
-from simlab.study.fingerprint import fingerprint, source_digest
+from simlab.study.fingerprint import SOURCE, fingerprint
 from simlab.study.frames import frames_of_blocks
 from simlab.study.replicate import Recipe
 from simlab.study.results import Results
@@ -20,7 +19,6 @@ from simlab.study.rows import Block
 from simlab.study.schedule import Agenda, Finished
 from simlab.study.store import FORMAT, Store
 
-Progress = Callable[[int, int], None]
 TRIAL_SAMPLES = 10
 
 
@@ -43,12 +41,11 @@ class Gathering:
         self._id: int | None = None
         self._started = time.perf_counter()
         self._facts = {"seed": seed, **options, "started": datetime.now(UTC).isoformat(timespec="seconds")}
-        samples = (_trial_sample(recipe) for recipe in recipes)
-        if store is None:
-            for _ in samples:
-                pass
+        if store:
+            self._series = self._identify(store, seed)
         else:
-            self._series = self._identify(store, samples, seed)
+            for recipe in recipes:
+                _trial_sample(recipe)
 
     def extend(self, wanted: Sequence[int], agenda: Agenda) -> None:
         """Raise each cell's replications to `wanted`: from the store, or else through the agenda."""
@@ -100,7 +97,7 @@ class Gathering:
             "seconds": round(time.perf_counter() - self._started, 3),
             "finished": finished,
             "versions": _versions(),
-            **({"series": self._series, "source": source_digest(), "run": self._id} if self.store else {}),
+            **({"series": self._series, "source": SOURCE, "run": self._id} if self.store else {}),
         }
 
     def _stored(self, cell: int, replications: range) -> Iterator[Block]:
@@ -108,37 +105,20 @@ class Gathering:
             for estimator, series in enumerate(self._series[cell]):
                 yield from self.store.read(series, replications, cell, estimator)
 
-    def _identify(self, store: Store, samples: Iterator[Any], seed: int) -> list[list[int]]:
+    def _identify(self, store: Store, seed: int) -> list[list[int]]:
         """The series of each cell and estimator.
 
         A sample is part of the fingerprint, because it shows changes that no code does, as in a file that is
         read.
         """
         described = []
-        for cell, recipe, sample in zip(self.cells, self.recipes, samples, strict=True):
+        for cell, recipe in zip(self.cells, self.recipes, strict=True):
+            sample = _trial_sample(recipe)
             options = recipe.streams, recipe.level, recipe.parameters, dict(recipe.extra_truth)
-            shared = fingerprint(source_digest(), _versions(), cell.key, recipe.design, sample, options)
+            shared = fingerprint(SOURCE, _versions(), cell.key, recipe.design, sample, options)
             for name, estimator in zip(self.estimators, recipe.estimators, strict=True):
                 described.append((fingerprint(shared, name, estimator), str(seed), cell.key, name))
         return np.reshape(store.series(described), (len(self.cells), -1)).tolist()
-
-
-@contextmanager
-def progress_report(progress: bool | Progress | None) -> Iterator[Progress]:
-    """The user's own function, a bar, or nothing. By default there is a bar where somebody can see it."""
-    if callable(progress) or progress is False:
-        yield progress or (lambda done, total: None)
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn
-    from rich.progress import Progress as Bar
-
-    console = Console(stderr=True)
-    hidden = progress is None and not console.is_terminal
-    columns = *Bar.get_default_columns(), MofNCompleteColumn()
-    with Bar(*columns, console=console, transient=True, disable=hidden, refresh_per_second=4) as bar:
-        task = bar.add_task("Fits")
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _trial_sample(recipe: Recipe) -> Any:
