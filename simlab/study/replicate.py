@@ -1,4 +1,4 @@
-"""One replication: draw a sample, and give it to every estimator.
+"""Replications: each draws a sample, and gives it to every estimator.
 
 A failed fit is recorded and never redrawn, since redrawing would select the samples.
 """
@@ -6,8 +6,7 @@ A failed fit is recorded and never redrawn, since redrawing would select the sam
 import copy
 import sys
 import time
-from array import array
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
@@ -16,10 +15,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from simlab.study.rows import NUMBERS, Block, FailedFit, rows_of
+from simlab.errors import InputError
+from simlab.study.rows import NUMBERS, Block, FailedFit, Row, rows_of
 from simlab.study.streams import stream
 
 MUTABLE = (np.ndarray, pd.DataFrame, pd.Series, dict, list, tuple)
+STREAMS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,11 @@ class Recipe:
     parameters: Collection[str] | None
     extra_truth: Mapping[str, float]
 
+    def rng(self, replication: int) -> np.random.Generator:
+        return stream(f"{self.streams} {replication:d}")
+
     def sample(self, replication: int) -> Any:
-        return self.design.simulate(stream(f"{self.streams} {replication:d}"))
+        return self.design.simulate(self.rng(replication))
 
     def truth_on(self, scale: str | None) -> Mapping[str, float]:
         """The truth on a fit's scale: a log hazard ratio is no yardstick for a log odds ratio."""
@@ -61,9 +65,9 @@ def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
     ledgers = {position: _Ledger(recipe.parameters) for position in batch.estimators}
     # Threads inside a fit would compete with other workers, and their sums depend on how many there are.
     with _thread_pools(len(sys.modules)).limit(limits=1):
-        for replication in batch.replications:
+        for replication, rng in _streams_ahead(recipe, batch.replications):
             try:
-                sample = recipe.sample(replication)
+                sample = recipe.design.simulate(rng)
             except Exception as error:
                 for ledger in ledgers.values():
                     ledger.failures.append((replication, f"no sample: {reason_for(error)}"))
@@ -91,6 +95,12 @@ def reason_for(error: Exception) -> str:
     return sys.intern(message if isinstance(error, FailedFit) else f"{type(error).__name__}: {message}")
 
 
+def _streams_ahead(recipe: Recipe, replications: range) -> Iterator[tuple[int, np.random.Generator]]:
+    """Streams are far cheaper made in a row than between fits, which push their code out of the cache."""
+    for first in range(0, len(replications), STREAMS_AT_ONCE):
+        yield from [(each, recipe.rng(each)) for each in replications[first : first + STREAMS_AT_ONCE]]
+
+
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
     """Finding the numerical libraries takes milliseconds, so look again only after an import."""
@@ -99,23 +109,26 @@ def _thread_pools(modules_loaded: int) -> ThreadpoolController:
 
 @dataclass
 class _Ledger:
-    """One estimator's rows as they arrive, in flat arrays."""
+    """One estimator's rows and failures as they arrive."""
 
     wanted: Collection[str] | None
     replication: list[int] = field(default_factory=list)
-    parameter: list[str] = field(default_factory=list)
-    numbers: array = field(default_factory=lambda: array("d"))
+    rows: list[Row] = field(default_factory=list)
     failures: list[tuple[int, str]] = field(default_factory=list)
 
-    def add(self, replication: int, rows: Any) -> None:
+    def add(self, replication: int, rows: list[Row]) -> None:
         kept = rows if self.wanted is None else [row for row in rows if row[0] in self.wanted]
         if not kept:
-            raise FailedFit(f"none of the study's parameters is among {[name for name, _ in rows]}")
-        for name, numbers in kept:
-            self.numbers.extend(numbers)
-            self.replication.append(replication)
-            self.parameter.append(sys.intern(name))
+            raise FailedFit(f"none of the study's parameters is among {[row[0] for row in rows]}")
+        self.rows += kept
+        self.replication += [replication] * len(kept)
 
     def block(self, cell: int, estimator: int) -> Block:
-        numbers = np.array(self.numbers).reshape(-1, len(NUMBERS))
-        return Block(cell, estimator, np.array(self.replication, int), self.parameter, numbers, self.failures)
+        names, *columns = zip(*self.rows, strict=True) if self.rows else [()] * (1 + len(NUMBERS))
+        try:
+            numbers = np.array(columns, float).T  # a truth of None becomes NaN
+        except (TypeError, ValueError) as error:
+            truth = dict(zip(names, columns[-1], strict=True))
+            raise InputError(f"Each true value must be one number, but the truth is {truth}.") from error
+        parameter = list(map(sys.intern, names))
+        return Block(cell, estimator, np.array(self.replication, int), parameter, numbers, self.failures)

@@ -1,19 +1,21 @@
 """What an estimator returns, turned into rows: one for each parameter."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from simlab.errors import check_choice
+from simlab.estimate.fit import Fit
 
 NUMBERS = ("estimate", "se", "lower", "upper", "p_value", "truth")
 NAN = math.nan
 NOT_APPLICABLE = "the estimator returned None"
 
-Row = tuple[float, float, float, float, float, float]
+Row = tuple[str, float, float, float, float, float, float | None]  # a parameter's name, then its NUMBERS
 
 
 class FailedFit(Exception):
@@ -34,24 +36,26 @@ class Block:
 
 def rows_of(
     result: Any, level: float, truth_on: Callable[[str | None], Mapping[str, float]], loglik: bool = False
-) -> Iterable[tuple[str, Row]]:
-    """The parameter names and NUMBERS of a fit, a test, a number or a mapping.
+) -> list[Row]:
+    """The rows of a fit, a test, a number or a mapping.
 
     With `loglik`, a fit's log-likelihood is one more row.
 
-    >>> list(rows_of({"x": (0.9, 0.1)}, 0.95, lambda scale: {"x": 1.0}))
-    [('x', (0.9, 0.1, nan, nan, nan, 1.0))]
+    >>> rows_of({"x": (0.9, 0.1)}, 0.95, lambda scale: {"x": 1.0})
+    [('x', 0.9, 0.1, nan, nan, nan, 1.0)]
     """
     if result is None:
         raise FailedFit(NOT_APPLICABLE)
-    if hasattr(result, "standard_errors"):
+    if isinstance(result, Fit):
         rows = _rows_of_fit(result, level, truth_on(result.scale))
-        return [*rows, ("loglik", (*_numbers(result.loglik), NAN))] if loglik else rows
+        return [*rows, ("loglik", *_numbers(result.loglik), None)] if loglik else rows
     if not hasattr(result, "items"):
         result = {"value" if _p_value(result) is None else "test": result}
     truth = truth_on(None)
-    rows = [(str(name), (*_numbers(entry), truth.get(name, NAN))) for name, entry in result.items()]
-    if not any(math.isfinite(row[0]) or math.isfinite(row[4]) for _, row in rows):
+    rows = [(str(name), *_numbers(entry), truth.get(name)) for name, entry in result.items()]
+    if not any(
+        math.isfinite(estimate) or math.isfinite(p_value) for _, estimate, _, _, _, p_value, _ in rows
+    ):
         raise FailedFit("no finite estimate")
     return rows
 
@@ -61,15 +65,13 @@ def for_parameter(name: str) -> str:
     return "" if name in ("", "test", "value") else f" for {name}"
 
 
-def _rows_of_fit(fit: Any, level: float, truth: Mapping[str, float]) -> list[tuple[str, Row]]:
+def _rows_of_fit(fit: Fit, level: float, truth: Mapping[str, float]) -> list[Row]:
     if not fit.converged:
         raise FailedFit(f"not converged: {fit.reason}")
     lower, upper = fit.limits(level)
     columns = fit.estimates.tolist(), fit.standard_errors.tolist(), lower.tolist(), upper.tolist()
-    return [
-        (name, (estimate, se, low, high, NAN, truth.get(name, NAN)))
-        for name, estimate, se, low, high in zip(fit.names, *columns, strict=True)
-    ]
+    no_p_values = repeat(NAN, len(fit.names))
+    return list(zip(fit.names, *columns, no_p_values, map(truth.get, fit.names), strict=True))
 
 
 def _p_value(test: Any) -> float | None:

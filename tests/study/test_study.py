@@ -236,3 +236,18 @@ def test_memory_follows_the_rows_and_not_the_samples(reps):
     finally:
         tracemalloc.stop()
     assert peak < 4 * results.estimates.memory_usage().sum() + 500_000
+
+
+def test_every_replication_of_a_long_batch_has_the_sample_of_its_number():
+    study = toy({}, first=lambda sample: sample[0])
+    firsts = [study.sample(replication)[0] for replication in range(400)]
+    assert study.run(400, jobs=1).estimates["estimate"].tolist() == firsts
+
+
+def test_a_true_value_may_be_none_but_not_several_numbers():
+    def both(sample):
+        return {"mu": sample[0], "other": sample[1]}
+
+    assert one(both, truth={"other": None}).summary()["truth"].isna().tolist() == [False, True]
+    with pytest.raises(sl.InputError, match="must be one number"):
+        one(both, truth={"other": [1, 2]})
