@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from simlab.capacity import check_capacity
 from simlab.errors import InputError, check_choice
 from simlab.experiment.setting import Setting
-from simlab.study.cells import Cell, expand
+from simlab.study.cells import Cell, Values, expand
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from simlab.experiment.run import Run
     from simlab.study.claims import Claim
     from simlab.study.study import Study
-
-Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,4 +1,4 @@
-"""A run: an experiment with its results, its verdicts and its figure.
+"""A run: the findings of an experiment, shown as tables and a figure.
 
 The `plot_*` methods draw whichever cells were run. A setting that a panel does not vary is held at the value
 nearest to the one asked for (`at`, or else its default), and the panel says which, so no figure depends on
@@ -6,8 +6,8 @@ a particular grid.
 """
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,46 +17,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from simlab.errors import InputError, check_choice
-from simlab.experiment.declaration import Experiment, Values
+from simlab.errors import check_choice
+from simlab.experiment.findings import Findings
 from simlab.report import panels
 from simlab.report.panels import Series
 from simlab.report.selection import nearest_cells, rows_in
 from simlab.report.style import literal, new_figure, styled
 from simlab.report.tables import Table, table
-from simlab.study.cells import as_text, describe
-from simlab.study.performance import are_tests, capitalised, ideal, in_words
-from simlab.study.results import Names, Results, listed
-from simlab.study.verdicts import Verdict
+from simlab.study.cells import Values, as_text
+from simlab.study.performance import are_tests, groups, ideal
+from simlab.study.results import Names, listed
+from simlab.study.wording import capitalised, in_words, percent
 
 USUAL_COLUMNS = ("truth", "limit", "mean", "empirical_se", "coverage")
 CURVE_POINTS = 9  # each may cost a fit to a large sample
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Findings):
     """What `Experiment.run` returns, and what an experiment's `figure` and `tables` are given."""
-
-    experiment: Experiment
-    results: Results
-    _limits: dict[tuple[Any, ...], Mapping[str, float]] = field(default_factory=dict, repr=False)
-    _gaps: dict[str, str] = field(default_factory=dict, repr=False)
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """The summary of the results, and the theoretical `limit` where the experiment states one."""
-        summary = self.results.summary()
-        if self.experiment.limits:
-            limits = [
-                self.limit(row["estimator"], row, row["parameter"]) for row in summary.to_dict("records")
-            ]
-            summary.insert(summary.columns.get_loc("truth") + 1, "limit", np.array(limits, float))
-        return summary
-
-    @cached_property
-    def verdicts(self) -> tuple[Verdict, ...]:
-        """Each claim, judged."""
-        return tuple(claim.judge(self.results) for claim in self.experiment.claims)
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -70,67 +49,6 @@ class Run:
         made = {caption: make(self) for caption, make in experiment.tables.items()}
         own = {caption: each if isinstance(each, Table) else table(each) for caption, each in made.items()}
         return {"Summary of the simulation": table(rows, measures), **own}
-
-    @property
-    def notes(self) -> list[str]:
-        """Failed fits with their commonest reason, gaps in the theory so far, and the study's own notes."""
-        failed = [
-            f"{name} failed in {len(reasons):,} of its fits, most often with: {reasons.mode()[0]}"
-            for name, reasons in self.results.failures.groupby("estimator", observed=True)["reason"]
-        ]
-        return [*failed, *self._gaps.values(), *self.results.notes]
-
-    @property
-    def is_established(self) -> bool:
-        """Whether there are claims, and this run bears out every one."""
-        return bool(self.verdicts) and all(verdict.holds for verdict in self.verdicts)
-
-    @property
-    def headline(self) -> str:
-        """The finding once it is established, and until then only the question."""
-        return self.experiment.title if self.is_established else self.experiment.question
-
-    @cached_property
-    def cells(self) -> list[dict[str, Any]]:
-        """The settings of each cell that was run."""
-        return [dict(cell.labels) for cell in self.results.cells]
-
-    @cached_property
-    def varying(self) -> list[str]:
-        """The settings that differ between cells."""
-        return self.results.varying
-
-    @property
-    def seed(self) -> int:
-        """The seed of the study, for a panel that draws a sample of its own."""
-        return self.results.manifest["seed"]
-
-    def values(self, setting: str) -> list[Any]:
-        """The values of a setting that were run."""
-        check_choice("setting", setting, self.experiment.settings)
-        return list(dict.fromkeys(cell[setting] for cell in self.cells))
-
-    def cell(self, /, **wanted: Any) -> dict[str, Any]:
-        """The cell that was run and lies nearest to these settings, and then to the defaults."""
-        return dict(nearest_cells(self.cells, self.experiment.cell(), wanted)[0])
-
-    def sample(self, /, **wanted: Any) -> Any:
-        """The first replication's data in the nearest cell."""
-        return self.experiment.study().sample(0, self.seed, **self.cell(**wanted))
-
-    def limit(self, estimator: str, cell: Values, parameter: str | None = None) -> float:
-        """An estimator's theoretical limit in a cell, or NaN."""
-        values = {name: cell[name] for name in self.experiment.settings}
-        key = (estimator, *values.values())
-        if key not in self._limits:
-            try:
-                self._limits[key] = self.experiment.limit(estimator, **values)
-            except InputError as error:  # the simulation is still worth showing
-                self._limits[key] = {}
-                self._gaps.setdefault(
-                    estimator, f"Theory gives {estimator} no limit at {describe(values)}. {error}"
-                )
-        return self._limits[key].get(parameter or self.experiment.focus, np.nan)
 
     def plot_estimates(
         self,
@@ -183,7 +101,7 @@ class Run:
         if measure in ("coverage", "rejection"):
             ax.yaxis.set_major_formatter(PercentFormatter(1.0))
         if legend:
-            panels.add_legend(ax, reference=f"Nominal {nominal:.0%}" if nominal else None)
+            panels.add_legend(ax, reference=f"Nominal {percent(nominal)}" if nominal else None)
 
     def plot_distributions(
         self, ax: Axes, parameter: str | None = None, *, estimators: Names = None, at: Values | None = None
@@ -228,24 +146,6 @@ class Run:
             figure.supxlabel(caption, x=0.01, ha="left", fontsize=9, color="0.35")
         return figure
 
-    @property
-    def caption(self) -> str:
-        """What was run, how many fits failed, and how many claims do not hold."""
-        counts = self.summary["replications"] + self.summary["failures"]
-        reps = " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
-        fixed = describe({name: value for name, value in self.cells[0].items() if name not in self.varying})
-        statuses = [verdict.status for verdict in self.verdicts]
-        sentences = [
-            f"{reps} replications a cell, seed {self.seed}" + (f"; {fixed}" if fixed else ""),
-            f"Failed fits: {len(self.results.failures):,}",
-            *(
-                f"Claims {word}: {statuses.count(status)} of {len(statuses)}"
-                for status, word in (("fails", "that fail"), ("undecided", "undecided"))
-                if status in statuses
-            ),
-        ]
-        return ". ".join(sentences) + "."
-
     def _series(
         self,
         along: str | None,
@@ -265,10 +165,10 @@ class Run:
         for name in names:
             check_choice("estimator", name, self.results.estimators)
             own = rows[rows["estimator"] == name]
-            if by and (len(names) == 1 or own[by].nunique() > 1):
+            if by and (len(names) == 1 or own[by].nunique(dropna=False) > 1):
                 prefix = f"{name}, " if len(names) > 1 else ""
-                for value, part in own.groupby(by, sort=False):
-                    series.append(Series(f"{prefix}{by} = {as_text(value)}", len(series), part))
+                for (value,), part in groups(own, [by]):
+                    series.append(Series(f"{prefix}{by} = {as_text(value)}", len(series), own.iloc[part]))
             elif len(own):
                 series.append(Series(name, len(series) if by else self.results.estimators.index(name), own))
         if theory:
@@ -289,14 +189,7 @@ class Run:
         return [(each, own[np.isfinite(own)].to_numpy()) for each, own in zip(series, values, strict=True)]
 
     def _name_panel(self, ax: Axes, series: Sequence[Series], label: str, free: Sequence[str | None]) -> None:
-        """Label the horizontal axis, adding the settings that this panel holds while others vary them."""
-        if not series:
-            ax.text(0.5, 0.5, "Nothing to show\nat these settings", ha="center", transform=ax.transAxes)
-        values = {name: {value for each in series for value in each.rows[name]} for name in self.varying}
-        held = describe(
-            {name: each.pop() for name, each in values.items() if len(each) == 1 and name not in free}
-        )
-        ax.set_xlabel(literal(label + ("\n" + textwrap.fill(f"({held})", 40) if held else "")))
+        panels.name_panel(ax, series, label, [name for name in self.varying if name not in free])
 
 
 def _default_figure(figure: Figure, run: Run) -> None:

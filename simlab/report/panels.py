@@ -1,5 +1,6 @@
 """The panels of which experiments' figures are made. Each draws rows of a study's summary on one axis."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from simlab.report.style import BAND, TRUTH, color, literal, marker
-from simlab.study.cells import as_text
+from simlab.study.cells import as_text, describe, is_number
 from simlab.study.performance import Z95
 
 THEORY: dict[str, Any] = {"linewidth": 1.8}
@@ -49,7 +50,7 @@ def draw_along(
 ) -> None:
     """A measure against a setting, with each series' theory and a dashed `reference` such as the truth."""
     values = list(dict.fromkeys(value for each in series for value in each.rows[along]))
-    continuous = len(values) > 1 and not any(isinstance(value, str | bool) for value in values)
+    continuous = len(values) > 1 and all(map(is_number, values))
     if continuous:
         _draw_curves(ax, series, along, measure, reference)
     else:
@@ -91,6 +92,15 @@ def draw_histograms(ax: Axes, estimates: Sequence[tuple[Series, np.ndarray]]) ->
     ax.set_ylabel("Density")
 
 
+def name_panel(ax: Axes, series: Sequence[Series], label: str, settings: Sequence[str]) -> None:
+    """Label the horizontal axis, adding those of the `settings` that this panel holds at one value."""
+    if not series:
+        ax.text(0.5, 0.5, "Nothing to show\nat these settings", ha="center", transform=ax.transAxes)
+    values = {name: {value for each in series for value in each.rows[name]} for name in settings}
+    held = describe({name: each.pop() for name, each in values.items() if len(each) == 1})
+    ax.set_xlabel(literal(label + ("\n" + textwrap.fill(f"({held})", 40) if held else "")))
+
+
 def add_legend(ax: Axes, *, reference: str | None = None, theory: bool = False) -> None:
     """Name the series, then the dashed line and the theory if they were drawn."""
     handles = ax.get_legend_handles_labels()[0]
@@ -117,7 +127,7 @@ def _draw_curves(
         ax.plot(*zip(*sorted(reference), strict=True), **TRUTH)
     for each in series:
         rows = each.rows.sort_values(along)
-        x, (lower, upper) = rows[along].to_numpy(), interval(rows, measure)
+        x, (lower, upper) = rows[along].to_numpy(float), interval(rows, measure)
         if each.theory:
             fine, curve = np.transpose(sorted(each.theory))
             ax.plot(fine, curve, color=color(each.index), **THEORY)

@@ -17,9 +17,9 @@ from simlab.errors import InputError, check_choice
 from simlab.report.panels import Series, add_legend, draw_along, draw_histograms, interval
 from simlab.report.style import BAND, TRUTH, color, literal, marker, pyplot_figure, styled
 from simlab.study.cells import Cell, as_text, describe
-from simlab.study.performance import MEASURES, capitalised, groups, ideal, in_words, split
+from simlab.study.performance import MEASURES, groups, ideal, split
 from simlab.study.results import Results
-from simlab.study.rows import for_parameter
+from simlab.study.wording import capitalised, for_parameter, in_words, percent
 
 MOST_PANELS = 48
 MOST_LINES = 200
@@ -148,7 +148,7 @@ def plot_zip(results: Results, parameter: str | None = None, figure: Figure | No
         _draw_zip(ax, draws.estimate, draws.lower, draws.upper, draws.truth, results.level)
         heading = f"{literal(name)}: {draws.covers(draws.truth).mean():.1%}"
         ax.set_title(f"{heading}\n{_cell_name(cell, varying)}".strip(), fontsize=11)
-    figure.supxlabel(f"{results.level:.0%} intervals{_for_parameter(results)}, less the truth")
+    figure.supxlabel(f"{percent(results.level)} intervals{_for_parameter(results)}, less the truth")
     figure.supylabel("Centile of distance from the truth")
     keys = [Line2D([], [], color=color(index), label=text) for index, text in enumerate(("Covers", "Misses"))]
     figure.legend(handles=keys, loc="outside upper right", ncols=2)

@@ -53,10 +53,9 @@ def plot_description(description: Description, time_label: str = "Duration") -> 
         "Smoothed hazard": description.hazard,
     } | ({} if description.incidence is None else {"Cumulative incidence": description.incidence})
     survival = _named(description.survival, None)
-    figure = new_figure(
-        0.6 + 4.3 * len(panels) + 1.5 * (len(panels) > 3),
-        4.6 + 0.2 * len(survival) * (len(survival) <= MOST_NAMED),
-    )
+    legend_width = 0 if description.incidence is None else 1.5
+    at_risk_height = 0.2 * len(survival) if len(survival) <= MOST_NAMED else 0
+    figure = new_figure(0.6 + 4.3 * len(panels) + legend_width, 4.6 + at_risk_height)
     axes = figure.subplots(1, len(panels), sharex=True)
     for ax, (title, curves) in zip(axes, panels.items(), strict=True):
         _draw_curves(ax, curves, at_risk=ax is axes[0]).set(title=title, xlabel=literal(time_label))
@@ -219,11 +218,8 @@ def _draw_fit(
     names = list(parameters or fit.covariates or fit.names)
     for name in names:
         check_choice("parameter", name, fit.names)
-    chosen, lines, color = (
-        [fit.names.index(name) for name in names],
-        range(len(names)),
-        color or style.color(0),
-    )
+    chosen, lines = [fit.names.index(name) for name in names], range(len(names))
+    color = color or style.color(0)
     lower, upper = fit.limits(level)
     ax.axvline(0, **TRUTH)
     ax.hlines(lines, lower[chosen], upper[chosen], color)

@@ -12,14 +12,16 @@ from matplotlib.ticker import MaxNLocator
 
 from simlab.errors import InputError
 from simlab.report.performance_plots import MOST_LINES
-from simlab.report.style import color, literal, new_figure, styled
+from simlab.report.style import color, literal, pyplot_figure, styled
 from simlab.study.cells import describe
-from simlab.study.performance import Z95, capitalised, in_words
-from simlab.study.published import ADDED
+from simlab.study.performance import Z95
+from simlab.study.published import PUBLISHED_COLUMNS
+from simlab.study.wording import capitalised, in_words
 
 PUBLISHED: dict[str, Any] = {"marker": "D", "color": "black", "mfc": "white", "ms": 6, "ls": "", "zorder": 3}
 REPLICATED: dict[str, Any] = {"marker": "o", "color": color(0), "ms": 7, "ls": ""}
-FIGURES = ADDED | {"mean", "lower", "upper", "replications"}  # other columns say what a row is about
+# The other columns say what a row is about.
+NUMERIC_COLUMNS = PUBLISHED_COLUMNS | {"mean", "lower", "upper", "replications"}
 
 
 @styled()
@@ -36,7 +38,7 @@ def plot_published(
     panels = rows.assign(line=[lines.index(name) for name in names]).groupby(
         _panel_names(rows, labels or {}), sort=False
     )
-    figure = figure or new_figure(3 + 2.2 * len(panels), 1.8 + 0.4 * len(lines))
+    figure = figure or pyplot_figure(3 + 2.2 * len(panels), 1.8 + 0.4 * len(lines))
     axes = figure.subplots(1, max(len(panels), 1), sharey=True, squeeze=False)[0]
     for ax, (name, panel) in zip(axes, panels, strict=False):
         _draw_pairs(ax, panel)
@@ -62,7 +64,7 @@ def plot_places(
     Lines share a scale, of standard deviations from the replicated mean. `labels` renames parameters.
     """
     rows = _replicated(places, "percentile", "place_published")
-    ax = ax or new_figure(7, 1.5 + 0.4 * len(rows)).add_subplot()
+    ax = ax or pyplot_figure(7, 1.5 + 0.4 * len(rows)).add_subplot()
     line = np.arange(len(rows))
     low, high, published = (
         (rows[end] - rows["mean"]) / rows["sd"] for end in ("lower", "upper", "published")
@@ -97,7 +99,7 @@ def _replicated(frame: pd.DataFrame, column: str, method: str) -> pd.DataFrame:
 
 def _line_names(rows: pd.DataFrame) -> list[str]:
     """What tells the rows apart. Words speak for themselves, and numbers come with their setting's name."""
-    names = [name for name in rows if name not in FIGURES and rows[name].nunique() > 1]
+    names = [name for name in rows if name not in NUMERIC_COLUMNS and rows[name].nunique() > 1]
     return [
         ", ".join(row[name] if isinstance(row[name], str) else describe({name: row[name]}) for name in names)
         for row in rows.to_dict("records")

@@ -1,14 +1,13 @@
 """Choosing the cells that a panel shows, out of whichever cells were run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
 import pandas as pd
 
 from simlab.errors import check_choice
-
-Values = Mapping[str, Any]
+from simlab.study.cells import Values, is_number
 
 
 def nearest_cells(
@@ -47,4 +46,4 @@ def _combinations(cells: Sequence[Values], names: Sequence[str]) -> int:
 def _distance(value: Any, target: Any) -> float:
     if value == target:
         return 0.0
-    return inf if isinstance(value, str) or isinstance(target, str) else abs(value - target)
+    return abs(value - target) if is_number(value) and is_number(target) else inf

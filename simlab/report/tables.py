@@ -16,32 +16,18 @@ import pandas as pd
 from simlab.errors import InputError, check_choice
 from simlab.study.cells import as_text, key_of
 from simlab.study.comparisons import PAIRED
-from simlab.study.performance import COLUMNS, MEASURES, are_tests, capitalised, in_words
+from simlab.study.performance import COLUMNS, MEASURES, are_tests
+from simlab.study.published import PUBLISHED_COLUMNS
 from simlab.study.results import Names, Results, listed
-from simlab.study.verdicts import rounded
+from simlab.study.wording import capitalised, in_words, rounded
 
 USUAL_MEASURES = ("bias", "empirical_se", "model_se", "coverage")
 OWN_COLUMNS = {
-    *(
-        "estimator",
-        "parameter",
-        "measure",
-        "published",
-        "replicated",
-        "gap",
-        "percentile",
-        "lower",
-        "upper",
-        "sd",
-    ),
-    *(
-        "limit",
-        "relative_precision",
-        "critical_p",
-        "adjusted_power",
-        *(f"{name}_difference" for name in PAIRED),
-        *COLUMNS,
-    ),
+    *("estimator", "parameter", "lower", "upper"),
+    *COLUMNS,
+    *PUBLISHED_COLUMNS,
+    *("limit", "relative_precision", "critical_p", "adjusted_power"),
+    *(f"{name}_difference" for name in PAIRED),
 }
 LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -15,6 +15,7 @@ import numpy as np
 from simlab.capacity import check_capacity
 from simlab.errors import InputError, check_choice
 
+Values = Mapping[str, Any]  # by setting
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 Where = Mapping[str, Any] | Callable[..., Any] | None
 
@@ -93,6 +94,11 @@ def describe(labels: Mapping[str, Any]) -> str:
 def as_text(label: Any) -> str:
     """A label without the trailing digits of its binary form."""
     return f"{label:.10g}" if isinstance(label, float) else str(label)
+
+
+def is_number(label: Any) -> bool:
+    """Whether a label has a place on a numeric axis, as words, switches, None and infinity do not."""
+    return isinstance(label, Real) and not isinstance(label, bool) and math.isfinite(label)
 
 
 def _factorial(grid: Mapping[str, Any]) -> tuple[Cell, ...]:

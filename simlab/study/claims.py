@@ -19,7 +19,8 @@ from simlab.study.comparisons import PAIRED
 from simlab.study.performance import MEASURES, RATES
 from simlab.study.published import Published, judge_gaps, judge_places
 from simlab.study.results import Names, Results, listed
-from simlab.study.verdicts import FEWEST_REPLICATIONS, Evidence, Verdict, judge, subject_of
+from simlab.study.verdicts import FEWEST_REPLICATIONS, Evidence, Verdict, judge
+from simlab.study.wording import subject_of
 
 Value = float | Callable[..., float]
 Line = Mapping[str, Any]  # one row of a summary
@@ -118,15 +119,12 @@ class claim:
             chosen = results.select([*rivals, other], self.parameter, self.where)
             pairs = {_line_key(chosen, pair): pair for pair in chosen.compare(other).to_dict("records")}
             for line in _lines(chosen.select(rivals), measure="mean"):
-                pair, alone = (
-                    pairs.get(_line_key(chosen, line), {}),
-                    _evidence(results, line, "mean", *bounds),
-                )
+                pair = pairs.get(_line_key(chosen, line), {})
                 value, error = (pair.get(f"{measure}_difference{end}", nan) for end in ("", "_mcse"))
                 count = pair.get("replications", 0)
                 failures = line["replications"] + line["failures"] - count
                 subject = f"{subject_of(measure, line)} less that of {other}"
-                yield Evidence(subject, alone.place, value, error, *bounds, count, failures)
+                yield Evidence(subject, _place(results, line), value, error, *bounds, count, failures)
 
         return self._claim(evidence)
 
@@ -249,5 +247,9 @@ def _evidence(results: Results, line: Line, measure: str, low: float, high: floa
     figure = line[measure], line[f"{measure}_mcse"]
     if measure in RATES:  # no rate lies beyond these ends, so a range that reaches them is open there
         low, high = (-inf if low <= 0 and high < 1 else low), (inf if high >= 1 and low > 0 else high)
-    place = describe({name: line[name] for name in results.varying})
-    return Evidence(subject_of(measure, line), place, *figure, low, high, count, failures, measure in RATES)
+    subject, place = subject_of(measure, line), _place(results, line)
+    return Evidence(subject, place, *figure, low, high, count, failures, measure in RATES)
+
+
+def _place(results: Results, line: Line) -> str:
+    return describe({name: line[name] for name in results.varying})

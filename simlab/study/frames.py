@@ -32,6 +32,7 @@ def frames_of_blocks(
     blocks = _applicable(blocks)
 
     def identify(replication: np.ndarray, sizes: list[int]) -> tuple[dict[str, Any], np.ndarray]:
+        """The sorted columns that say whose each row is, and the order that sorts the others to match."""
         cell = np.repeat(np.array([block.cell for block in blocks], np.int32), sizes)
         estimator = np.repeat(np.array([block.estimator for block in blocks], np.int32), sizes)
         order = np.lexsort((estimator, replication, cell))
@@ -42,16 +43,14 @@ def frames_of_blocks(
     columns, order = identify(replication, [len(block.replication) for block in blocks])
     columns["parameter"] = np.array([name for block in blocks for name in block.parameter], object)[order]
     for position, name in enumerate(NUMBERS):
-        columns[name] = np.concatenate([np.empty(0), *(block.numbers[:, position] for block in blocks)])[
-            order
-        ]
+        parts = [block.numbers[:, position] for block in blocks]
+        columns[name] = np.concatenate([np.empty(0), *parts])[order]
     estimates = pd.DataFrame(_with_limits(columns, level), copy=False)
 
     failed = [failure for block in blocks for failure in block.failures]
     columns, order = identify(np.array([each[0] for each in failed], int), [len(b.failures) for b in blocks])
-    return estimates, pd.DataFrame(
-        columns | {"reason": np.array([each[1] for each in failed], object)[order]}
-    )
+    columns["reason"] = np.array([each[1] for each in failed], object)[order]
+    return estimates, pd.DataFrame(columns)
 
 
 def frames_of_foreign(

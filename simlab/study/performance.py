@@ -69,21 +69,6 @@ class Draws(NamedTuple):
         return np.where(np.isnan(self.p_value), 1 - self.covers(0.0), self.p_value <= size_of(level))
 
 
-def in_words(measure: str) -> str:
-    """A column's name as it reads in a sentence.
-
-    >>> in_words("empirical_se"), in_words("rejection")
-    ('empirical SE', 'rejection rate')
-    """
-    words = [word.upper() if word in ("se", "sd", "mse", "rmse") else word for word in measure.split("_")]
-    return " ".join(words).replace("rejection", "rejection rate").replace("bias elim", "bias-elim")
-
-
-def capitalised(text: str) -> str:
-    """Text with a capital first letter. Unlike `str.capitalize`, this leaves SE and RMSE as they are."""
-    return text[0].upper() + text[1:]
-
-
 def ideal(measure: str, level: float) -> float | None:
     """The value that a perfect estimator, or a test of a true null, would show; None if there is none."""
     if measure in RATES:

@@ -18,10 +18,20 @@ from simlab.errors import InputError, check_choice
 from simlab.study.cells import describe, key_of
 from simlab.study.frames import RESERVED
 from simlab.study.performance import MEASURES, RATES, split
-from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, Verdict, rounded, subject_of
+from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, Verdict
+from simlab.study.wording import rounded, subject_of
 
 TOO_FEW = "Too few replications of the published cells were run."
-ADDED = {"measure", "published", "published_mcse", "replicated", "replicated_mcse", "gap", "sd", "percentile"}
+PUBLISHED_COLUMNS = {
+    "measure",
+    "published",
+    "published_mcse",
+    "replicated",
+    "replicated_mcse",
+    "gap",
+    "sd",
+    "percentile",
+}
 
 Published: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
 
@@ -123,7 +133,7 @@ def _steadied(table: pd.DataFrame, value: np.ndarray, error: np.ndarray, count: 
 
 
 def _phrase(row: pd.Series, measure: str) -> str:
-    place = describe({name: value for name, value in row.items() if name not in RESERVED | ADDED})
+    place = describe({name: value for name, value in row.items() if name not in RESERVED | PUBLISHED_COLUMNS})
     return subject_of(measure, row) + (f" at {place}" if place else "")
 
 

@@ -42,7 +42,7 @@ class Results:
     @property
     def settings(self) -> list[str]:
         """The names of the columns that tell the cells apart."""
-        return list(self.failures.columns[:-3])
+        return list(self.failures.columns[: self.failures.columns.get_loc("replication")])
 
     @cached_property
     def varying(self) -> list[str]:
@@ -146,7 +146,9 @@ class Results:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return summarise(self.estimates, self.failures, self.cells, self.estimators, self.level)
+        return summarise(
+            self.estimates, self.failures, self.settings, self.cells, self.estimators, self.level
+        )
 
     def _within(self, frame: pd.DataFrame, cells: Sequence[Cell]) -> np.ndarray:
         keys, keep = {cell.key for cell in cells}, np.zeros(len(frame), bool)

@@ -60,11 +60,6 @@ def rows_of(
     return rows
 
 
-def for_parameter(name: str) -> str:
-    """The end of a phrase such as "the bias for x"; nothing where the parameter has no name of its own."""
-    return "" if name in ("", "test", "value") else f" for {name}"
-
-
 def _rows_of_fit(fit: Fit, level: float, truth: Mapping[str, float]) -> list[Row]:
     if not fit.converged:
         raise FailedFit(f"not converged: {fit.reason}")

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from simlab.errors import InputError
-from simlab.study.rows import Block
+from simlab.study.rows import NUMBERS, Block
 
 FILE = "results.sqlite"
 FORMAT = 1
@@ -68,6 +68,7 @@ class Store:
         with self._explained(), self._connection as database:
             for series, block in blocks:
                 replication = block.replication
+                # A row's place among those of its replication, which are next to each other.
                 position = np.arange(len(replication)) - np.searchsorted(replication, replication)
                 columns = replication.tolist(), position.tolist(), block.parameter, *block.numbers.T.tolist()
                 rows = zip(repeat(series), *columns)
@@ -83,7 +84,9 @@ class Store:
         with self._explained():
             failures = self._connection.execute(f"SELECT replication, reason FROM failures {chosen}", bounds)
             if failed := failures.fetchall():
-                blocks.append(Block(cell, estimator, np.empty(0, int), [], np.empty((0, 6)), failed))
+                blocks.append(
+                    Block(cell, estimator, np.empty(0, int), [], np.empty((0, len(NUMBERS))), failed)
+                )
             cursor = self._connection.execute(f"SELECT * FROM estimates {chosen}, position", bounds)
             while rows := cursor.fetchmany(ROWS_AT_ONCE):
                 _, replication, _, parameter, *numbers = zip(*rows, strict=True)

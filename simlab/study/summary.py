@@ -17,12 +17,12 @@ Measures = dict[str, float]
 def summarise(
     estimates: pd.DataFrame,
     failures: pd.DataFrame,
+    settings: Sequence[str],
     cells: Sequence[Cell],
     estimators: Sequence[str],
     level: float,
 ) -> pd.DataFrame:
     """The measures in the study's order, with the failed fits counted on each line of their estimator."""
-    settings = list(failures.columns[:-3])
     positions = {cell.key: position for position, cell in enumerate(cells)}
 
     def place(labels: Iterable[Any], estimator: str) -> Place:

@@ -10,14 +10,14 @@ Each figure has an interval from its Monte Carlo error, and a range in which the
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from scipy.special import stdtrit
 
-from simlab.study.performance import capitalised, in_words, wilson
-from simlab.study.rows import for_parameter
+from simlab.study.performance import wilson
+from simlab.study.wording import capitalised, rounded
 
 Status = Literal["holds", "fails", "undecided"]
 FALSE_FAILURES = 0.01
@@ -96,28 +96,6 @@ class Evidence:
     def _show(self, number: float) -> str:
         scale, unit = (100, "%") if self.is_rate else (1, "")
         return rounded(number * scale, self.mcse * scale) + unit
-
-
-def subject_of(measure: str, line: Mapping[str, Any]) -> str:
-    """A phrase such as "the bias of Cox for x", from a row of a summary."""
-    estimator = f" of {line['estimator']}" if "estimator" in line else ""
-    return f"the {in_words(measure)}{estimator}{for_parameter(line.get('parameter', ''))}"
-
-
-def decimals_for(mcse: float) -> int:
-    """The last decimal place that an error supports: its first digit, or its second after a leading 1.
-
-    >>> decimals_for(0.0048), decimals_for(0.0149), decimals_for(30.0)
-    (3, 3, -1)
-    """
-    return -math.floor(math.log10(mcse / 2))
-
-
-def rounded(number: float, mcse: float) -> str:
-    """A number to the decimals that its error supports."""
-    if not 1e-12 < mcse < 1e9:
-        return f"{number:.4g}"
-    return f"{number:z.{max(decimals_for(mcse), 0)}f}"
 
 
 def judge(text: str, evidence: Sequence[Evidence]) -> Verdict:

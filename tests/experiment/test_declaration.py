@@ -131,3 +131,22 @@ def test_every_panel_survives_one_replication_and_an_estimator_that_always_fails
     figure.draw_without_rendering()
     assert all(ax.has_data() for ax in axes)
     assert run.notes[0].startswith("Broken failed")
+
+
+@pytest.mark.parametrize("never", [None, np.inf])
+def test_a_setting_of_numbers_may_also_offer_no_number(experiment, tmp_path, never):
+    settings = {**experiment.settings, "law": sl.Setting("Cap", 2.0, choices=[never, 2.0])}
+    run = replace(experiment, settings=settings, grid={"law": [never, 2.0], "n": [4, 5]}).run(5)
+    assert [run.cell(law=law)["law"] for law in (never, 2.0)] == [never, 2.0]
+    along, by = Figure().subplots(1, 2)
+    run.plot_estimates(along, "law")
+    assert [label.get_text() for label in along.get_xticklabels()] == [str(never), "2"]
+    run.plot_estimates(by, "n", estimators="ML", by="law")
+    assert drawn(by, f"law = {never}")[0] == drawn(by, "law = 2")[0] == [4, 5]
+    assert sl.save_run(run, tmp_path).is_file()
+
+
+def test_a_nominal_level_is_named_in_full(experiment):
+    ax = Figure().subplots()
+    sl.Run(experiment, experiment.study(level=0.975).run(5)).plot_measure(ax, "coverage", "n")
+    assert ax.get_legend().get_texts()[-1].get_text() == "Nominal 97.5%"

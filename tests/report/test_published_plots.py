@@ -1,11 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 
 import simlab as sl
 
 FRAME = pd.DataFrame({"n": [5, 5, 9, 9], "estimator": ["$a"] * 2 + ["b"] * 2, "estimate": [0.0, 6, 1, 3]})
 RESULTS = sl.Results.from_frame(FRAME, settings="n", truth=0)
+
+
+@pytest.fixture(autouse=True)
+def no_figure_left_open():
+    yield
+    pyplot.close("all")
 
 
 def texts(artists):
@@ -42,3 +49,9 @@ def test_cells_that_were_not_run_leave_a_message():
 def test_anything_but_a_comparison_is_refused(plot):
     with pytest.raises(sl.InputError, match="takes the frame"):
         getattr(sl, plot)(RESULTS)
+
+
+def test_a_new_figure_is_pyplots_so_that_a_notebook_shows_it():
+    table = [{"n": 9, "measure": "mean", "published": 4}]
+    assert sl.plot_published(RESULTS.against_published(table)) is pyplot.gcf()
+    assert sl.plot_places(RESULTS.place_published(table)).figure is pyplot.gcf()
