@@ -8,7 +8,6 @@ numbers, file names and memory addresses play no part, so the digest is the same
 import dataclasses
 import dis
 import hashlib
-import importlib
 import site
 import sys
 import sysconfig
@@ -90,6 +89,8 @@ def _parts(thing: Any) -> Iterable[Any]:
         case CodeType():
             counts = thing.co_argcount, thing.co_kwonlyargcount, thing.co_exceptiontable
             return thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames, counts
+        case ModuleType(__file__=None):  # a folder without __init__.py, which holds only other modules
+            return _attributes(thing)
         case ModuleType():
             return _attributes(thing) if is_users(thing.__name__) else _installed(thing.__name__)
         case type() if is_users(thing.__module__):
@@ -144,22 +145,29 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
         yield function.__code__.co_qualname, *_installed(module)
         return
     yield function.__code__
-    for operation, name in _references(function.__code__):
-        if operation != "IMPORT_NAME":
-            yield function.__globals__.get(name)
-            continue
-        with suppress(ImportError, ValueError):
-            yield importlib.import_module(name)
+    names, imports = _references(function.__code__)
+    yield from map(function.__globals__.get, names)
+    for name, fromlist, level in imports:
+        with suppress(ImportError):
+            yield __import__(name, function.__globals__, None, fromlist, level)
 
 
 @lru_cache(maxsize=4096)
-def _references(code: CodeType) -> list[tuple[str, str]]:
-    """The globals and imports that the code names, inner functions included."""
-    wanted = ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME")
-    own = [(step.opname, step.argval) for step in dis.get_instructions(code) if step.opname in wanted]
-    return own + [
-        each for inner in code.co_consts if isinstance(inner, CodeType) for each in _references(inner)
+def _references(code: CodeType) -> tuple[list[str], list[tuple[str, Any, int]]]:
+    """The globals that the code names, and the arguments of its imports, inner functions included."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    imports = [
+        (step.argval, fromlist.argval, level.argval)  # an import statement loads these two just before
+        for level, fromlist, step in zip(steps, steps[1:], steps[2:], strict=False)
+        if step.opname == "IMPORT_NAME"
     ]
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            inner_names, inner_imports = _references(inner)
+            names += inner_names
+            imports += inner_imports
+    return names, imports
 
 
 def _attributes(owner: Any) -> list[tuple[str, Any]]:

@@ -116,3 +116,28 @@ def test_a_library_from_another_environment_is_not_the_users_code(tmp_path, monk
     module.__file__ = str(tmp_path / folder / "borrowed.py")
     monkeypatch.setitem(sys.modules, "borrowed", module)
     assert is_users("borrowed") is own
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        (["__init__.py"], "def it():\n    from thesis import constants\n    return constants.VALUE"),
+        (["__init__.py"], "def it():\n    from .constants import VALUE\n    return VALUE"),
+        ([], "import thesis.constants\ndef it():\n    return thesis.constants.VALUE"),
+    ],
+    ids=["a submodule", "a relative import", "a folder without __init__"],
+)
+def test_an_edit_inside_the_users_package_counts(tmp_path, monkeypatch, files, code):
+    package = tmp_path / "thesis"
+    package.mkdir()
+    for name in files:
+        (package / name).touch()
+    (package / "estimators.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for value in (1, 22, 1):
+        (package / "constants.py").write_text(f"VALUE = {value}")
+        digests.append(fingerprint(importlib.import_module("thesis.estimators").it))
+        for name in ("thesis", "thesis.estimators", "thesis.constants"):  # as in a new process
+            sys.modules.pop(name, None)
+    assert digests[0] == digests[2] != digests[1]
