@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from simlab.errors import InputError
-from simlab.study.rows import Block
+from simlab.study.rows import NUMBERS, Block
 
 FILE = "results.sqlite"
 FORMAT = 1
@@ -47,14 +47,11 @@ class Store:
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self.path, timeout=600, isolation_level="IMMEDIATE")
-            (version,) = self._connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
-                self._connection.executescript(SCHEMA)
-        if version not in (0, FORMAT):
+        try:
+            self._check_or_create()
+        except InputError:
             self.close()
-            raise InputError(
-                f"{self.path} has format {version}, and this simlab reads {FORMAT}. Upgrade simlab."
-            )
+            raise
 
     def close(self) -> None:
         self._connection.close()
@@ -71,6 +68,7 @@ class Store:
         with self._explained(), self._connection as database:
             for series, block in blocks:
                 replication = block.replication
+                # A row's place among those of its replication, which are next to each other.
                 position = np.arange(len(replication)) - np.searchsorted(replication, replication)
                 columns = replication.tolist(), position.tolist(), block.parameter, *block.numbers.T.tolist()
                 rows = zip(repeat(series), *columns)
@@ -86,7 +84,9 @@ class Store:
         with self._explained():
             failures = self._connection.execute(f"SELECT replication, reason FROM failures {chosen}", bounds)
             if failed := failures.fetchall():
-                blocks.append(Block(cell, estimator, np.empty(0, int), [], np.empty((0, 6)), failed))
+                blocks.append(
+                    Block(cell, estimator, np.empty(0, int), [], np.empty((0, len(NUMBERS))), failed)
+                )
             cursor = self._connection.execute(f"SELECT * FROM estimates {chosen}, position", bounds)
             while rows := cursor.fetchmany(ROWS_AT_ONCE):
                 _, replication, _, parameter, *numbers = zip(*rows, strict=True)
@@ -112,6 +112,20 @@ class Store:
         if found is None:
             raise InputError(f"{self.path} holds no run" + ("." if run is None else f" number {run}."))
         return json.loads(found[1]) | {"run": found[0]}
+
+    def _check_or_create(self) -> None:
+        # One query, since another run may create the tables between two.
+        query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+        with self._explained():
+            version, tables = self._connection.execute(query).fetchone()
+            if version == tables == 0:
+                self._connection.executescript(SCHEMA)
+            elif version == 0:
+                raise InputError(f"{self.path} is another program's database. Choose another folder.")
+            elif version != FORMAT:
+                raise InputError(
+                    f"{self.path} has format {version}, and this simlab reads {FORMAT}. Upgrade simlab."
+                )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
