@@ -37,6 +37,7 @@ class TextRules:
     decimal: str | None  # stated by the user
     as_text: bool
     usual_decimal: str | None = None  # for this kind of file
+    parsed_decimal: str = "."  # of the columns that come as numbers already
 
     @classmethod
     def of(cls, missing: Any, decimal: str | None, as_text: bool) -> TextRules:
@@ -66,16 +67,30 @@ def is_number(cell: Any) -> bool:
     return any(form.fullmatch(_as_digits(str(cell).strip())) for form in NUMBERS.values())
 
 
-def needs_its_text(values: pd.Series, rules: TextRules) -> bool:
-    """Whether numbers that were parsed with a decimal point may have been meant otherwise."""
-    if values.dtype.kind != "f":
-        return False
-    numbers = abs(values.to_numpy()[np.isfinite(values)])
-    fractions = numbers[np.floor(numbers) < numbers]
-    could_be_thousands = ((fractions >= 1) & (fractions < 1000) & (fractions.round(3) == fractions)).all()
-    return bool(
-        rules.decimal == "," or (numbers >= EXACT).any() or (could_be_thousands and rules.decimal is None)
+def likely_decimal(rows: Iterable[Iterable[str]]) -> str:
+    """The mark to parse a file with first. A wrong one costs only time: the numbers then come as text."""
+    cells = [cell for row in rows for cell in row]
+    return max(NUMBERS, key=lambda mark: sum(bool(NUMBERS[mark].fullmatch(cell)) for cell in cells))
+
+
+def doubtful_columns(cells: pd.DataFrame, rules: TextRules) -> list[Any]:
+    """The columns of floats that may not say what their text did: long ids, and 1.234 for a thousand."""
+    floats = {name: values.to_numpy() for name, values in cells.items() if values.dtype.kind == "f"}
+    words = (cell for _, values in cells.items() if values.dtype.kind == "O" for cell in values.unique())
+    mark_is_open = rules.decimal is None and (
+        rules.usual_decimal is None or any("," in str(cell) for cell in words)
     )
+    return [
+        name
+        for name, numbers in floats.items()
+        if (np.isfinite(numbers) & (abs(numbers) >= EXACT)).any()
+        or (mark_is_open and _could_be_thousands(numbers))
+    ]
+
+
+def _could_be_thousands(numbers: np.ndarray) -> bool:
+    fractions = abs(numbers[np.floor(numbers) < numbers])
+    return bool(((fractions >= 1) & (fractions < 1000) & (fractions.round(3) == fractions)).all())
 
 
 class _Text:
@@ -156,10 +171,12 @@ def typed_columns(
     is_text = [rules.as_text or values.dtype.kind == "O" for values in columns]
     texts = {j: _Text(values, rules) for j, values in enumerate(columns) if is_text[j]}
     marks = {mark for text in texts.values() if (mark := text.own_decimal())}
-    if any(values.dtype.kind == "f" and (values[np.isfinite(values)] % 1 > 0).any() for values in columns):
-        marks.add(".")
+    if any(values.dtype.kind == "f" and (np.floor(values) < values).any() for values in columns):
+        marks.add(rules.parsed_decimal)
     typed = {j: texts[j].typed(cells, marks) if j in texts else values for j, values in enumerate(columns)}
-    table = pd.DataFrame(typed, index=cells.index).dropna(how="all")
+    table = pd.DataFrame(typed, index=cells.index, copy=False)
+    if (empty := table.isna().all(axis=1)).any():
+        table = table[~empty]
     finished = {j: _finished(table[j], rules, labels.get(name, {})) for j, name in enumerate(cells.columns)}
     return pd.DataFrame(finished, index=table.index).set_axis(cells.columns, axis=1)
 
@@ -176,6 +193,6 @@ def _finished(values: pd.Series, rules: TextRules, labels: Mapping[str, float]) 
         place = pd.Index(labels.values()).get_indexer(values)
         return pd.Categorical.from_codes(place, list(labels)).remove_unused_categories()
     whole = values.dtype.kind == "b" or (
-        values.dtype.kind == "f" and (abs(values) < EXACT).all() and not (values % 1).any()
+        values.dtype.kind == "f" and (np.floor(values) == values).all() and (abs(values) < EXACT).all()
     )
     return values.astype(np.int64) if whole else values

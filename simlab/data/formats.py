@@ -3,7 +3,9 @@
 import csv
 import io
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from simlab.capacity import check_capacity
-from simlab.data.cells import MISSING, TextRules, needs_its_text
+from simlab.data.cells import MISSING, TextRules, doubtful_columns, likely_decimal
 from simlab.data.columns import FILE_ROW
 from simlab.data.layout import TOP_ROWS, find_header, name_columns
 from simlab.errors import InputError, check_choice
@@ -30,23 +32,20 @@ def read_delimited(
     last: int | None,
 ) -> tuple[pd.DataFrame, TextRules]:
     """The cells of a CSV or TSV file, and the rules for its numbers."""
-    data = _decoded(path, encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").encode()
+    data = _as_utf8(path, encoding)
     check_capacity("rows", data.count(b"\n") - TOP_ROWS)
     separator = _separator(data, separator)
-    rules = replace(rules, usual_decimal="." if separator == "," else None)
     try:
-        lines = csv.reader(map(bytes.decode, io.BytesIO(data)), delimiter=separator, skipinitialspace=True)
-        top = list(islice(lines, TOP_ROWS + (header or 0)))
+        top = list(islice(_rows(data, separator), TOP_ROWS + (header or 0)))
         header = find_header(top, header, last, path)
         width = max(map(len, top[header - 1 :]))
         check_capacity("columns", width)
-        layout = {
-            "sep": separator,
-            "skiprows": header,
-            "nrows": last and last - header,
-            "names": range(width),
-        }
-        cells = _parse(data, rules, layout)
+        if separator == ",":
+            rules = replace(rules, usual_decimal=".", parsed_decimal=rules.decimal or ".")
+        else:
+            rules = replace(rules, parsed_decimal=rules.decimal or likely_decimal(top[header:]))
+        count = last and last - header
+        cells = _parse(data, rules, sep=separator, skiprows=header, nrows=count, names=range(width))
     except (csv.Error, pd.errors.ParserError) as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise InputError(f"Cannot read {path}: {reason}. Look for a stray quote or separator.") from None
@@ -54,20 +53,25 @@ def read_delimited(
     return name_columns(cells, top[header - 1]), rules
 
 
-def _decoded(path: Path, encoding: str | None) -> str:
+def _as_utf8(path: Path, encoding: str | None) -> bytes:
+    """The text of a file, with one kind of line end."""
     import chardet
 
     data = path.read_bytes()
-    encoding = (
-        encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
-    )
+    if not encoding:
+        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{path} is not a text file. Name a workbook .xlsx and a Stata file .dta.")
     try:
-        return data.decode(encoding)
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except (UnicodeError, LookupError) as error:
         remedy = "Save it as UTF-8, or state encoding= in read_table, --encoding on the command line."
         raise InputError(f"Cannot read {path} as text: {error}. {remedy}") from None
+    return text.replace("\0", "").encode()  # fixed-width exports pad cells with it
+
+
+def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
+    return csv.reader(map(bytes.decode, io.BytesIO(data)), delimiter=separator, skipinitialspace=True)
 
 
 def _separator(data: bytes, stated: str | None) -> str:
@@ -76,30 +80,33 @@ def _separator(data: bytes, stated: str | None) -> str:
         if len(stated.encode()) != 1 or stated in '"\r\n':
             raise InputError(f"A separator is one character, such as ';', or the word tab, not {stated!r}.")
         return stated
+    sample = b"".join(islice(io.BytesIO(data), TOP_ROWS))[:100_000].decode(errors="ignore")
+    if set(SEPARATORS).intersection(sample) <= {","}:  # nothing to choose from, and clevercsv loads slowly
+        return ","
     from clevercsv import Detector
 
-    sample = b"".join(islice(io.BytesIO(data), TOP_ROWS))[:100_000].decode(errors="ignore")
-    dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample.strip() else None
+    dialect = Detector().detect(sample, delimiters=SEPARATORS)
     return dialect.delimiter if dialect and dialect.delimiter in SEPARATORS else ","
 
 
-def _parse(data: bytes, rules: TextRules, layout: dict[str, Any]) -> pd.DataFrame:
+def _parse(data: bytes, rules: TextRules, **layout: Any) -> pd.DataFrame:
     """Plain numbers are parsed at once, which is fast. Columns that need a closer look come as text."""
-    options = layout | {
-        "header": None,
-        "skip_blank_lines": False,
-        "skipinitialspace": True,
-        "low_memory": False,
-    }
-    options |= {"keep_default_na": False, "na_values": [""] if rules.as_text else MISSING}
-    kind = object if rules.as_text else None
+    read = partial(
+        pd.read_csv,
+        **layout,
+        header=None,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        keep_default_na=False,
+        na_values=[""] if rules.as_text else MISSING | rules.missing,
+        decimal=rules.parsed_decimal,
+    )
     with warnings.catch_warnings():  # pandas 3.1 keeps every digit unasked, and says so
         warnings.filterwarnings("ignore", "The 'float_precision' argument")
-        cells = pd.read_csv(io.BytesIO(data), dtype=kind, float_precision="round_trip", **options)
-    if doubtful := [j for j, values in cells.items() if needs_its_text(values, rules)]:
-        cells[doubtful] = pd.read_csv(io.BytesIO(data), dtype=dict.fromkeys(doubtful, object), **options)[
-            doubtful
-        ]
+        cells = read(io.BytesIO(data), dtype=object if rules.as_text else None, float_precision="round_trip")
+    if doubtful := doubtful_columns(cells, rules):
+        cells[doubtful] = read(io.BytesIO(data), dtype=dict.fromkeys(doubtful, object))[doubtful]
     return cells
 
 

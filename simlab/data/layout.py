@@ -108,7 +108,7 @@ def _without_footnotes(cells: pd.DataFrame) -> pd.DataFrame:
 def refuse_totals(table: pd.DataFrame) -> None:
     """A row of totals would pass for one very long spell."""
     for position in range(max(len(table) - 5, 2), len(table)):
-        if _is_labelled_total(table, position) or _is_sum(table, position):
+        if _is_labelled_total(table, position) or (position == len(table) - 1 and _ends_in_sums(table)):
             raise InputError(
                 f"There are totals in {row_name(table, position)}. Delete the row, or state where the data "
                 "end: last_row= in read_table, --last-row on the command line."
@@ -122,12 +122,14 @@ def _is_labelled_total(table: pd.DataFrame, position: int) -> bool:
     )
 
 
-def _is_sum(table: pd.DataFrame, position: int) -> bool:
-    """Whether each of two or more numbers in the row is the sum of those above it."""
-    if position < len(table) - 1:
-        return False
-    numbers = table.select_dtypes("number").to_numpy(dtype=float)
-    last, above = numbers[-1], numbers[:-1]
-    with np.errstate(all="ignore"):
-        sums = np.isclose(last, np.nansum(above, axis=0), rtol=1e-9)
-        return bool((sums | np.isnan(last)).all() and (sums & (np.sum(above > 0, axis=0) > 2)).sum() > 1)
+def _ends_in_sums(table: pd.DataFrame) -> bool:
+    """Whether each of two or more numbers in the last row is the sum of those above it."""
+    telling = 0
+    for _, values in table.items():
+        if values.dtype.kind in "iuf" and not np.isnan(last := values.iloc[-1]):
+            above = values.to_numpy(dtype=float)[:-1]
+            with np.errstate(all="ignore"):
+                if not np.isclose(last, np.nansum(above), rtol=1e-9):
+                    return False
+            telling += int(np.count_nonzero(above > 0) > 2)  # with fewer terms it may well be chance
+    return telling > 1

@@ -37,8 +37,9 @@ def label_numbers(labels: Iterable[Any], known: dict[str, float]) -> np.ndarray:
     """The number that each label stands for, NaN for a word."""
     import pandas as pd
 
-    numbers = pd.to_numeric(pd.Series([known.get(each, each) for each in labels], dtype=object), "coerce")
-    return numbers.to_numpy(dtype=float, na_value=np.nan)
+    cells = np.fromiter((known.get(each, each) for each in labels), dtype=object)
+    is_number = pd.notna(pd.to_numeric(cells, "coerce"))  # its own values can be off in the last digit
+    return np.where(is_number, cells, np.nan).astype(float)
 
 
 def value_labels(columns: Columns, name: str) -> dict[str, float]:

@@ -71,6 +71,9 @@ SAVED_AS = {
     "stray spaces": CSV.replace(",", " , "),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines()),
     "separate accents": CSV.replace("é", "e\u0301").replace("è", "e\u0300"),
+    "zero bytes": CSV.replace("Bern", "Bern\0"),
+    "a separator after the names alone": CSV.replace("pay", "pay,"),
+    "a separator after the names, with tabs": CSV.replace("pay", "pay,").replace(",", "\t"),
     "minus sign": CSV.replace("-", "\u2212"),
     "true and false": CSV.replace(",1,", ",TRUE,").replace(",0,", ",FALSE,"),
     **{f"missing as {mark}": CSV[:-1] + mark for mark in (".", ".b", "NA", "#N/A")},
@@ -184,9 +187,30 @@ def test_long_names_and_a_first_row_without_numbers_are_not_a_title(read):
     assert list(read("weeks in work,d\nNA,yes\n2,no\n")) == ["weeks in work", "d"]
 
 
-def test_numbers_keep_every_digit(read):
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"decimal": ","}, {"sep": "\t"}])
+def test_numbers_keep_every_digit(read, style):
     values = np.random.default_rng(1).lognormal(0, 10, 200)
-    assert read(pd.DataFrame({"t": values}).to_csv())["t"].tolist() == values.tolist()
+    assert read(pd.DataFrame({"t": values}).to_csv(**style))["t"].tolist() == values.tolist()
+
+
+def test_numbers_in_a_column_of_text_keep_every_digit():
+    values = np.random.default_rng(1).lognormal(0, 10, 200).tolist()
+    assert sl.Spells.from_frame({"t": list(map(repr, values))}, time="t").time.tolist() == values
+
+
+@pytest.mark.parametrize("code", ["-99,5", -99.5])
+def test_a_code_for_missing_among_decimal_commas(read, code):
+    np.testing.assert_array_equal(read("t;x\n1;0,5\n2;-99,5\n", missing=code)["x"], [0.5, np.nan])
+
+
+def test_infinity_is_a_number(read):
+    assert read("t,upper\n1,2.5\n2,inf\n")["upper"].tolist() == [2.5, np.inf]
+
+
+def test_the_top_rows_do_not_settle_the_decimal_mark(read):
+    top = "t;x\n" + "1,234;1\n" * 200
+    assert read(top + "2;0.5\n")["t"][0] == 1234
+    assert read(top + "2;0,5\n")["t"][0] == 1.234
 
 
 def test_options_settle_the_layout(read):
