@@ -63,6 +63,7 @@ FILE_OPTIONS = [
     click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
     click.Option(["--header-row"], type=click.IntRange(1), metavar="N", help="The row that holds the names."),
     click.Option(["--last-row"], type=click.IntRange(2), metavar="N", help="The last row that holds data."),
+    click.Option(["--pad-rows"], is_flag=True, help="Let rows leave out empty cells at their end."),
     click.Option(
         ["--value-labels/--no-value-labels"], default=None, help="Use a Stata file's labels or numbers."
     ),

@@ -20,7 +20,7 @@ OPTIONS = {
     "an example": (),
     "a Stata file": ("encoding", "value_labels"),
     "a workbook": ("sheet", "header_row", "last_row", "decimal"),
-    "a text file": ("separator", "encoding", "header_row", "last_row", "decimal"),
+    "a text file": ("separator", "encoding", "header_row", "last_row", "decimal", "pad_rows"),
 }
 
 
@@ -34,6 +34,7 @@ def read_table(
     sheet: str | None = None,
     header_row: int | None = None,
     last_row: int | None = None,
+    pad_rows: bool = False,
     value_labels: bool = True,
     as_text: bool = False,
     numbered: bool = False,
@@ -41,9 +42,9 @@ def read_table(
     """A data frame from a CSV, TSV, Excel or Stata file, or from the name of an example.
 
     `missing` lists more values that mean missing. The next six options state what is otherwise found from
-    the file; rows count from 1, as in a spreadsheet. `value_labels=False` keeps a Stata file's numbers.
-    `as_text` leaves every cell as text. `numbered` indexes rows by their number in the file, which later
-    messages then quote.
+    the file; rows count from 1, as in a spreadsheet. `pad_rows` lets the rows of a text file leave out
+    empty cells at their end. `value_labels=False` keeps a Stata file's numbers. `as_text` leaves every cell
+    as text. `numbered` indexes rows by their number in the file, which later messages then quote.
 
     >>> read_table("recid").shape
     (1445, 18)
@@ -51,7 +52,7 @@ def read_table(
     path = Path(source).expanduser()
     kind = _kind(path, str(source))
     stated = {"decimal": decimal, "separator": separator, "encoding": encoding, "sheet": sheet}
-    rows = {"header_row": header_row, "last_row": last_row}
+    rows = {"header_row": header_row, "last_row": last_row, "pad_rows": pad_rows or None}
     for option, value in {**stated, **rows, "value_labels": None if value_labels else False}.items():
         if value is not None and option not in OPTIONS[kind]:
             raise InputError(f"The option {option} does not apply to {kind}.")
@@ -67,7 +68,9 @@ def read_table(
     elif kind == "a workbook":
         cells = read_sheet(path, sheet, header_row, last_row)
     else:
-        cells, rules = read_delimited(path, rules, separator, encoding, header_row, last_row)
+        cells, rules = read_delimited(
+            path, rules, separator, encoding, header_row, last_row, pad_rows or as_text
+        )
     table = tidy(cells.rename_axis(FILE_ROW), rules)
     if "last_row" in OPTIONS[kind] and last_row is None and not as_text:
         refuse_totals(table)

@@ -15,7 +15,7 @@ import pandas as pd
 from simlab.capacity import check_capacity
 from simlab.data.cells import MISSING, TextRules, doubtful_columns, likely_decimal
 from simlab.data.columns import FILE_ROW
-from simlab.data.layout import TOP_ROWS, find_header, name_columns
+from simlab.data.layout import TOP_ROWS, find_header, name_columns, refuse_short_rows
 from simlab.errors import InputError, check_choice
 
 # Other code pages cannot be told from cp1252 by the few words in a table of numbers, so they are stated.
@@ -30,6 +30,7 @@ def read_delimited(
     encoding: str | None,
     header: int | None,
     last: int | None,
+    pad_rows: bool,
 ) -> tuple[pd.DataFrame, TextRules]:
     """The cells of a CSV or TSV file, and the rules for its numbers."""
     data = _as_utf8(path, encoding)
@@ -46,11 +47,14 @@ def read_delimited(
             rules = replace(rules, parsed_decimal=rules.decimal or likely_decimal(top[header:]))
         count = last and last - header
         cells = _parse(data, rules, sep=separator, skiprows=header, nrows=count, names=range(width))
+        cells.index = pd.Index(range(header + 1, header + 1 + len(cells)), name=FILE_ROW)
+        cells = name_columns(cells, top[header - 1])
+        if not pad_rows:
+            refuse_short_rows(cells, islice(_rows(data, separator), header, None))
     except (csv.Error, pd.errors.ParserError) as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise InputError(f"Cannot read {path}: {reason}. Look for a stray quote or separator.") from None
-    cells.index = pd.Index(range(header + 1, header + 1 + len(cells)), name=FILE_ROW)
-    return name_columns(cells, top[header - 1]), rules
+    return cells, rules
 
 
 def _as_utf8(path: Path, encoding: str | None) -> bytes:

@@ -1,8 +1,8 @@
 """Where the table lies in a file that people have typed in: below a title, among empty rows."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -17,6 +17,7 @@ from simlab.errors import InputError
 
 TOP_ROWS = 100  # the header is looked for among these
 TITLE = re.compile(r"#|.*:$|\S+ \S+ \S")  # a comment, a caption, or three words
+DATE = re.compile(r"\d[-\d./: T+Z]*")
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totaal", "totale")
 
 
@@ -78,6 +79,25 @@ def name_columns(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     remedy = "Name every column, quote any value that holds the separator, or state the separator."
     reject(cells, beyond, "There are more values than names", remedy)
     return cells.iloc[:, : len(names)].set_axis(names, axis=1)
+
+
+def refuse_short_rows(cells: pd.DataFrame, rows: Iterable[list[str]]) -> None:
+    """A row that lost a separator has its values in the wrong columns, and one cut off may look censored.
+
+    `rows` are the cells as they were written. One with no number or date is a remark, and may be short.
+    """
+    width = max(j for j, name in enumerate(cells.columns, 1) if name.strip())
+    ends_empty = np.flatnonzero(cells.iloc[:, width - 1].isna())
+    if len(ends_empty):
+        short = [
+            len(row) < width and any(is_number(cell) or DATE.fullmatch(cell) for cell in row)
+            for row in islice(rows, ends_empty[-1] + 1)
+        ]
+        remedy = (
+            "Look for a lost separator, or a file that was cut off. If such rows only leave out empty cells "
+            "at their end, say so: pad_rows=True in read_table, --pad-rows on the command line."
+        )
+        reject(cells, np.array(short), "There are fewer values than names", remedy)
 
 
 def tidy(cells: pd.DataFrame, rules: TextRules) -> pd.DataFrame:

@@ -213,6 +213,16 @@ def test_the_top_rows_do_not_settle_the_decimal_mark(read):
     assert read(top + "2;0,5\n")["t"][0] == 1.234
 
 
+def test_short_rows_are_padded_on_request(read):
+    pd.testing.assert_frame_equal(read(CSV.replace("1,\n", "1\n"), pad_rows=True), CLEAN)
+    assert read("name,id,mail\nAnn,1,a@b\nBo,2\n", as_text=True)["id"].tolist() == ["1", "2"]
+
+
+def test_a_remark_may_be_short(read):
+    table = read("town,t,d\nBern,1,1\nWave 2 by phone\nChur,2,0\n")
+    assert sl.Spells.from_frame(table, time="t", event="d").time.tolist() == [1, 2]
+
+
 def test_options_settle_the_layout(read):
     assert read("a,b\nt,d\n1,1\n2,0\nTotal,1\n", header_row=2, last_row=4).to_dict("list") == {
         "t": [1, 2],
@@ -233,6 +243,11 @@ def test_options_settle_the_layout(read):
         ("t,d\n1,1\n2,5,0\n3,1\n", {}, "more values than names in row 3 of the file"),
         ("t,x\n4,2,5\n9,3,5\n", {}, "more values than names in row 2"),
         ("t,d\n" + "1,1\n" * 200 + "2,5,0\n", {}, "line 202"),
+        ("t,d,x\n1,1,5\n21,7\n3,0,\n", {}, "fewer values than names in row 3 of the file. .*--pad-rows"),
+        ("t,d\n" + "1,1\n" * 200 + "2", {}, "fewer values than names in row 202"),
+        ("from;to\n2020-01-05;2020-02-01\n2020-01-07\n", {}, "fewer values than names in row 3"),
+        ('Title\n\nnote,t,d\n"a,\nb",1,\n\n"c,d",2\n', {}, "fewer values than names in row 6"),
+        ("t,d\nAnn,5,1\nBo,7,0\nCy,8,0\nDi,9", {}, "fewer values than names in row 5"),
         ('t,d\n1,"1\n2,0\n', {}, "stray quote"),
         (bytes(range(256)) * 9, {}, "not a text file"),
         (CSV, {"encoding": "ascii"}, "state encoding="),
