@@ -15,7 +15,8 @@ DAYS = {"seconds": 1 / 86400, "minutes": 1 / 1440, "hours": 1 / 24, "days": 1, "
 DAYS |= {"months": 365.25 / 12, "years": 365.25}
 DATED = ("start", "end", "entry", "treated_at")
 DAY_AND_MONTH = r"^(\d{1,2})[-./ ]+(\d{1,2})[-./ ]+\d{2}"
-WHOLE_DATE = r"\d{8}$|.*\d{4}.*\D\d|\d+\D.*\d{2}|\D+\d+\D+\d{2}"  # not a bare number, which has no calendar
+# A bare number has no calendar, and the year 2001.5 is not May 2001.
+WHOLE_DATE = r"(?!\d{4,}[.,]\d+$)(?:\d{8}$|.*\d{4}.*\D\d|\d+\D.*\d{2}|\D+\d+\D+\d{2})"
 STATE_ORDER = "State the order: dayfirst=True or False, --dayfirst or --monthfirst on the command line."
 NO_DATE = np.datetime64("NaT", "us")
 
@@ -31,9 +32,7 @@ def read_dated(reading: Reading, roles: Mapping[str, Any]) -> tuple[dict[str, np
     reject(columns, end < start, problem, "Correct the dates, or check the order of day and month.")
     ongoing = np.isnat(end)
     if "censor_date" in roles:
-        last = as_dates({"censor_date": [roles["censor_date"]]}, {"": "censor_date"}, roles.get("dayfirst"))[
-            ""
-        ]
+        last = _censor_date(roles["censor_date"], roles.get("dayfirst"))
         reject(columns, start > last, "A spell starts after the censoring date", "State a later date.")
         if late := np.count_nonzero(end > last):
             reading.notes.append(f"{late:,} rows end after the censoring date and are censored at it.")
@@ -51,6 +50,13 @@ def read_dated(reading: Reading, roles: Mapping[str, Any]) -> tuple[dict[str, np
         times["treated_at"][np.isnan(times["treated_at"])] = np.inf
     times["time"] = times.pop("end")
     return times, ongoing
+
+
+def _censor_date(stated: Any, dayfirst: bool | None) -> np.datetime64:
+    (date,) = as_dates({"censor_date": [stated]}, {"end": "censor_date"}, dayfirst)["end"]
+    if np.isnat(date):
+        raise InputError("The censoring date is empty. Write it as year-month-day, such as 2020-01-31.")
+    return date
 
 
 def as_dates(columns: Columns, names: Mapping[str, str], dayfirst: bool | None) -> dict[str, np.ndarray]:
@@ -82,11 +88,8 @@ class _Dates:
         self.first, self.second = self.text.str.extract(DAY_AND_MONTH).to_numpy(dtype=float).T
 
     def reject(self, wrong: Any, problem: str, remedy: str) -> None:
-        rows, values = (
-            per_row(np.asarray(wrong, dtype=bool), self.codes, False),
-            stored(self.columns, self.name),
-        )
-        reject(self.columns, rows, f"Column {self.name!r} {problem}", remedy, values)
+        rows = per_row(np.asarray(wrong, dtype=bool), self.codes, False)
+        reject(self.columns, rows, f"Column {self.name!r} {problem}", remedy, stored(self.columns, self.name))
 
     def check_one_form(self) -> None:
         """A spreadsheet set to the other order converts the dates it can, swapped, and leaves the rest."""

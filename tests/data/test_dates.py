@@ -69,3 +69,14 @@ def test_entry_and_treatment_are_dates_too():
 def test_mistakes_in_dates_are_named(changes, message):
     with pytest.raises(sl.InputError, match=message):
         spells(**changes)
+
+
+@pytest.mark.parametrize("empty", ["", np.nan, pd.NaT])
+def test_an_empty_censoring_date_is_refused(empty):
+    with pytest.raises(sl.InputError, match="censoring date is empty"):
+        spells(censor_date=empty)
+
+
+def test_a_fraction_of_a_year_is_not_a_month():
+    with pytest.raises(sl.InputError, match=r"not a date in row 1 .*: 2001\.5"):
+        spells([2001.5, 2002.1], [2005.5, 2004.7])
