@@ -50,9 +50,7 @@ ROLE_OPTIONS = [
     column_option("--start", "In place of --time: the date on which the spell starts,"),
     column_option("--end", "and the date on which it ends."),
     click.Option(["--censor-date"], metavar="DATE", help="When spells with no end were last seen."),
-    click.Option(
-        ["--unit"], metavar="UNIT", help="Count dates in days (the default), weeks, months or years."
-    ),
+    click.Option(["--unit"], metavar="UNIT", help="days (the default), weeks, months, years, hours, ..."),
     click.Option(["--dayfirst/--monthfirst"], default=None, help="How to read 01/02/2020."),
 ]
 FILE_OPTIONS = [
@@ -90,14 +88,6 @@ class Data:
             names = ", ".join(frame.columns[:40])
             raise InputError(f"Name the column of durations with --time. The columns are: {names}.")
         return sl.Spells.from_frame(frame, formula, **self.roles, **roles)
-
-    def name(self, column: str | None) -> str | None:
-        """A column's name as the user spelt it, once it is known to be in the table."""
-        from simlab.data.columns import find
-
-        if column is not None:
-            find(self.frame, column)
-        return column
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def describe(
         raise InputError(f"The figure's name must end in {', '.join(PICTURES)}, and --out is {out}.")
     if every and at:
         raise InputError("List the curves at the times of --at or at every exit time with --list, not both.")
-    spells, by = data.spells(), data.name(by)
+    spells = data.spells()
     description = sl.describe(spells, by=by, bandwidth=bandwidth, weightings=weightings)
     tables = dict(description.tables(None if every else at or description.round_times()))
     notes = list(description.notes)

@@ -72,7 +72,7 @@ def mistakes_in_users_file() -> Iterator[None]:
 
 
 def write_sample(sample: Any, path: Path | None) -> None:
-    """A sample as CSV, in a new file or on standard output."""
+    """A sample as CSV, in a file or on standard output."""
     from simlab.data.frames import as_frame
 
     frame = as_frame(sample)

@@ -28,10 +28,8 @@ def listing(name: str | None) -> None:
 
 def _show(console: Console, experiment: Experiment) -> None:
     console.print(experiment.question, style="bold", end="\n\n")
-    table, cells = (
-        Table("Setting", "Meaning", "Default", "Range", "Run at", box=None, pad_edge=False),
-        experiment.cells,
-    )
+    table = Table("Setting", "Meaning", "Default", "Range", "Run at", box=None, pad_edge=False)
+    cells = experiment.cells
     table.columns[0].no_wrap = True
     for name, setting in experiment.settings.items():
         values = ", ".join(dict.fromkeys(as_text(cell[name]) for cell in cells))

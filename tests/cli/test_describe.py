@@ -104,3 +104,9 @@ def test_a_named_figure_has_the_format_of_its_name():
 def test_a_mistake_gets_one_message_and_writes_nothing(arguments, status, message):
     assert message in describe(*OWN, *arguments, status=status)
     assert [path.read_text() for path in Path().iterdir()] == [TEXT]
+
+
+def test_groups_by_a_treatment_that_starts_mid_spell():
+    Path("spells.csv").write_text("weeks,course\n1,\n2,\n3,1\n4,\n5,2\n")
+    found = tables(*OWN, "--treated-at", "course", "--by", "treated")
+    assert [row["exits"] for row in found["summary"]] == [3, 2]
