@@ -20,10 +20,8 @@ def check_times(reading: Reading, values: dict[str, np.ndarray], roles: Roles) -
         remedy = "Count time from the start of each spell."
         reject(columns, np.less(entry, 0), f"Column {roles['entry']!r} holds a negative time", remedy, entry)
     if "upper" in values:
-        upper = values["upper"]
-        reject(
-            columns, upper < time, f"The bound in {roles['upper']!r} is too early", "Check the order.", upper
-        )
+        problem = f"The bound in {roles['upper']!r} is too early"
+        reject(columns, values["upper"] < time, problem, "Check the order.", values["upper"])
     if not np.count_nonzero(time <= entry):
         return
     name = roles.get("time", roles.get("lower", roles.get("end")))
@@ -62,10 +60,8 @@ def check_episodes(found: Observations, roles: Roles) -> None:
     )
     for role in CONSTANT_WITHIN_A_SPELL:
         if role in values:
-            problem, remedy = (
-                f"Column {roles.get(role)!r} varies {where}",
-                f"A spell has one value of {role}=.",
-            )
+            problem = f"Column {roles.get(role)!r} varies {where}"
+            remedy = f"A spell has one value of {role}=."
             refuse(values[role][earlier] != values[role][later], later, problem, remedy)
 
 

@@ -29,7 +29,14 @@ def revise_fields(old: Fields, formula: Formula, roles: Roles) -> Fields:
         fresh, labels = _read_again(old, roles, changed, reading)
         values |= {role: array for role, array in fresh.items() if role in stale}
         causes = labels if "cause" in stale else causes
-    new = _with_covariates(old, formula, reading, roles, values, causes)
+    is_new = differs(formula, old["formula"])
+    new = checked_fields(reading, formula if is_new else None, roles, values, causes)
+    if not is_new:
+        new["x"] = old["x"] if new["rows"] is None else take_rows(old["x"], new["rows"])
+        new["coding"] = old["coding"]
+    elif new["coding"].spec is None:
+        added = tuple(name for name in new["coding"].names if name in old["coding"].added)
+        new["coding"] = replace(new["coding"], added=added)
     if old["rows"] is not None:
         new["rows"] = old["rows"] if new["rows"] is None else old["rows"][new["rows"]]
     return new | {"formula": formula, "notes": old["notes"] + new["notes"]}
@@ -61,21 +68,9 @@ def _read_again(
     return values | {role: values[role] * ~cut for role in ("event", "cause") if role in values}, causes
 
 
-def _with_covariates(old: Fields, formula: Formula, reading: Reading, *rest: Any) -> Fields:
-    if differs(formula, old["formula"]):
-        new = checked_fields(reading, formula, *rest)
-        added = tuple(name for name in new["coding"].names if name in old["coding"].added)
-        return new | {"coding": replace(new["coding"], added=added)} if new["coding"].spec is None else new
-    new = checked_fields(reading, None, *rest)
-    return new | {
-        "x": old["x"] if new["rows"] is None else take_rows(old["x"], new["rows"]),
-        "coding": old["coding"],
-    }
-
-
 def differs(new: Any, old: Any) -> bool:
     """Whether a role or a formula has changed. Either may be a list or an array."""
-    if isinstance(new, str | None) or isinstance(old, str | None):
+    if new is None or old is None or isinstance(new, str) or isinstance(old, str):
         return type(new) is not type(old) or new != old
     return new is not old and not np.array_equal(new, old)
 

@@ -40,17 +40,6 @@ from simlab.errors import InputError, check_choice
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMN_ROLES: tuple[str, ...] = (
-    "time",
-    "event",
-    "censored",
-    "entry",
-    *GROUPS,
-    "weights",
-    "cause",
-    "treated_at",
-)
-COLUMN_ROLES += ("lower", "upper", "start", "end")  # in the order of from_frame's arguments
 DROPPED_FREELY = frozenset(("cluster", "strata", "treated_at", "weights", "sampling"))  # nothing else changes
 ABSENT = dict.fromkeys(ARRAYS) | {"causes": ()}
 
@@ -121,11 +110,26 @@ class Spells:
         >>> Spells.from_frame({"t": [2, 5, 3], "status": [2, 1, 2]}, time="t", event="status", event_value=2)
         Spells(3 rows, 2 exits)
         """
-        names = time, event, censored, entry, id, cluster, strata, weights, cause, treated_at, lower, upper
-        given = zip(COLUMN_ROLES, (*names, start, end), strict=True)
-        roles = {role: value for role, value in (*given, *options.items()) if value is not None}
+        given = {
+            "time": time,
+            "event": event,
+            "censored": censored,
+            "entry": entry,
+            "id": id,
+            "cluster": cluster,
+            "strata": strata,
+            "weights": weights,
+            "cause": cause,
+            "treated_at": treated_at,
+            "lower": lower,
+            "upper": upper,
+            "start": start,
+            "end": end,
+            **options,
+        }
+        roles = {role: value for role, value in given.items() if value is not None}
         columns = as_arrays(frame)
-        fields = read_fields(columns, formula if type(formula) is str else _listed(formula), roles)
+        fields = read_fields(columns, _own_copy(formula), roles)
         coding, x = fields["coding"], fields["x"]
         plain = coding.spec is None and fields["rows"] is None  # then x holds copies of whole columns
         copies = {name: x[:, j] for j, name in enumerate(coding.names)} if plain else {}
@@ -140,7 +144,7 @@ class Spells:
         """
         if not roles:
             return self
-        formula = roles.pop("formula", self.formula)
+        formula = _own_copy(roles.pop("formula")) if "formula" in roles else self.formula
         for role in roles:
             check_choice("option or role", role, ROLES)
         now = self._current_roles()
@@ -273,9 +277,9 @@ def with_roles(spells: Spells, roles: Mapping[str, Any]) -> Spells:
     return spells.using(**roles) if roles else spells
 
 
-def _listed(names: Any) -> Any:
-    """A list of the user's is copied, as their columns are."""
-    return tuple(names) if hasattr(names, "__iter__") and not isinstance(names, str | dict) else names
+def _own_copy(formula: Any) -> Any:
+    """A list of names is copied, as the columns are, since its owner may change it."""
+    return formula if isinstance(formula, (str, dict)) or not hasattr(formula, "__iter__") else tuple(formula)
 
 
 def _assemble(fields: Mapping[str, Any], source: Columns, roles: Mapping[str, Any], as_read: bool) -> Spells:

@@ -298,3 +298,10 @@ def test_observations_clean_a_frame_for_other_models():
     assert {role: values.tolist() for role, values in found.values.items()} == expected
     with pytest.raises(sl.InputError, match="Too large in row 4"):
         found.reject(found.values["outcome"] > 3, "Too large")
+
+
+def test_a_list_of_covariates_may_grow_between_calls():
+    names = ["x"]
+    spells = sl.Spells.from_frame({"t": [1, 2], "x": [0, 1], "z": [3, 1]}, time="t").using(formula=names)
+    names.append("z")
+    assert spells.using(formula=names).names == ("x", "z")
