@@ -50,9 +50,7 @@ ROLE_OPTIONS = [
     column_option("--start", "In place of --time: the date on which the spell starts,"),
     column_option("--end", "and the date on which it ends."),
     click.Option(["--censor-date"], metavar="DATE", help="When spells with no end were last seen."),
-    click.Option(
-        ["--unit"], metavar="UNIT", help="Count dates in days (the default), weeks, months or years."
-    ),
+    click.Option(["--unit"], metavar="UNIT", help="days (the default), weeks, months, years, hours, ..."),
     click.Option(["--dayfirst/--monthfirst"], default=None, help="How to read 01/02/2020."),
 ]
 FILE_OPTIONS = [
@@ -63,6 +61,7 @@ FILE_OPTIONS = [
     click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
     click.Option(["--header-row"], type=click.IntRange(1), metavar="N", help="The row that holds the names."),
     click.Option(["--last-row"], type=click.IntRange(2), metavar="N", help="The last row that holds data."),
+    click.Option(["--pad-rows"], is_flag=True, help="Let rows leave out empty cells at their end."),
     click.Option(
         ["--value-labels/--no-value-labels"], default=None, help="Use a Stata file's labels or numbers."
     ),
@@ -89,14 +88,6 @@ class Data:
             names = ", ".join(frame.columns[:40])
             raise InputError(f"Name the column of durations with --time. The columns are: {names}.")
         return sl.Spells.from_frame(frame, formula, **self.roles, **roles)
-
-    def name(self, column: str | None) -> str | None:
-        """A column's name as the user spelt it, once it is known to be in the table."""
-        from simlab.data.columns import find
-
-        if column is not None:
-            find(self.frame, column)
-        return column
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Where the table lies in a file that people have typed in: below a title, among empty rows."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -17,6 +17,7 @@ from simlab.errors import InputError
 
 TOP_ROWS = 100  # the header is looked for among these
 TITLE = re.compile(r"#|.*:$|\S+ \S+ \S")  # a comment, a caption, or three words
+DATE = re.compile(r"\d[-\d./: T+Z]*")
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totaal", "totale")
 
 
@@ -80,6 +81,25 @@ def name_columns(cells: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return cells.iloc[:, : len(names)].set_axis(names, axis=1)
 
 
+def refuse_short_rows(cells: pd.DataFrame, rows: Iterable[list[str]]) -> None:
+    """A row that lost a separator has its values in the wrong columns, and one cut off may look censored.
+
+    `rows` are the cells as they were written. One with no number or date is a remark, and may be short.
+    """
+    width = max(j for j, name in enumerate(cells.columns, 1) if name.strip())
+    ends_empty = np.flatnonzero(cells.iloc[:, width - 1].isna())
+    if len(ends_empty):
+        short = [
+            len(row) < width and any(is_number(cell) or DATE.fullmatch(cell) for cell in row)
+            for row in islice(rows, ends_empty[-1] + 1)
+        ]
+        remedy = (
+            "Look for a lost separator, or a file that was cut off. If such rows only leave out empty cells "
+            "at their end, say so: pad_rows=True in read_table, --pad-rows on the command line."
+        )
+        reject(cells, np.array(short), "There are fewer values than names", remedy)
+
+
 def tidy(cells: pd.DataFrame, rules: TextRules) -> pd.DataFrame:
     """The table with clean names and typed columns, and without empty rows or empty, unnamed columns."""
     labels = cells.attrs.pop("value labels", {})
@@ -108,7 +128,7 @@ def _without_footnotes(cells: pd.DataFrame) -> pd.DataFrame:
 def refuse_totals(table: pd.DataFrame) -> None:
     """A row of totals would pass for one very long spell."""
     for position in range(max(len(table) - 5, 2), len(table)):
-        if _is_labelled_total(table, position) or _is_sum(table, position):
+        if _is_labelled_total(table, position) or (position == len(table) - 1 and _ends_in_sums(table)):
             raise InputError(
                 f"There are totals in {row_name(table, position)}. Delete the row, or state where the data "
                 "end: last_row= in read_table, --last-row on the command line."
@@ -122,12 +142,14 @@ def _is_labelled_total(table: pd.DataFrame, position: int) -> bool:
     )
 
 
-def _is_sum(table: pd.DataFrame, position: int) -> bool:
-    """Whether each of two or more numbers in the row is the sum of those above it."""
-    if position < len(table) - 1:
-        return False
-    numbers = table.select_dtypes("number").to_numpy(dtype=float)
-    last, above = numbers[-1], numbers[:-1]
-    with np.errstate(all="ignore"):
-        sums = np.isclose(last, np.nansum(above, axis=0), rtol=1e-9)
-        return bool((sums | np.isnan(last)).all() and (sums & (np.sum(above > 0, axis=0) > 2)).sum() > 1)
+def _ends_in_sums(table: pd.DataFrame) -> bool:
+    """Whether each of two or more numbers in the last row is the sum of those above it."""
+    telling = 0
+    for _, values in table.items():
+        if values.dtype.kind in "iuf" and not np.isnan(last := values.iloc[-1]):
+            above = values.to_numpy(dtype=float)[:-1]
+            with np.errstate(all="ignore"):
+                if not np.isclose(last, np.nansum(above), rtol=1e-9):
+                    return False
+            telling += int(np.count_nonzero(above > 0) > 2)  # with fewer terms it may well be chance
+    return telling > 1
