@@ -65,8 +65,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     right.set_title("Coverage of 95% intervals")
 
 
-def humped(shape: float) -> bool:
-    return shape >= 3
+def humped(shape: float, beta: float) -> bool:
+    """A wrong baseline rescales β, and so does nothing to a β of zero."""
+    return shape >= 3 and beta != 0
 
 
 experiment = sl.Experiment(

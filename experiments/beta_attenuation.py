@@ -51,8 +51,8 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
         ax.legend(loc="upper right")
 
 
-def with_frailty(variance: float) -> bool:
-    return variance >= 0.25
+def attenuated(variance: float, beta: float) -> bool:
+    return variance >= 0.25 and beta != 0
 
 
 experiment = sl.Experiment(
@@ -89,8 +89,8 @@ experiment = sl.Experiment(
     figure=figure,
     view=view,
     claims=[
-        sl.claim("Frailty shrinks the β of Cox and Weibull", NAIVE, "x", with_frailty).biased("toward zero"),
-        sl.claim("Their intervals cover too rarely", NAIVE, "x", with_frailty).undercovers(),
+        sl.claim("Frailty shrinks the β of Cox and Weibull", NAIVE, "x", attenuated).biased("toward zero"),
+        sl.claim("Their intervals cover too rarely", NAIVE, "x", attenuated).undercovers(),
         sl.claim("Without frailty they are unbiased", NAIVE, "x", {"variance": 0}).unbiased(0.03),
         sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.05),
         sl.claim("MPH intervals cover at about 95%", "MPH", "x").covers(within=0.04),

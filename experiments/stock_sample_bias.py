@@ -130,9 +130,12 @@ experiment = sl.Experiment(
     view=view,
     live=["Flow sample", "Naive, total length", "Residual given elapsed"],
     claims=[
-        sl.claim("Total lengths, taken as they come, overstate β", "Naive, total length", "x").biased(
-            "away from zero"
-        ),
+        sl.claim(
+            "Total lengths, taken as they come, overstate β",
+            "Naive, total length",
+            "x",
+            lambda beta: beta != 0,
+        ).biased("away from zero"),
         sl.claim("They also overstate the shape", "Naive, total length", SHAPE).biased("above"),
         sl.claim(
             "Residual durations, taken as whole spells, miss the shape", "Naive, residual", SHAPE

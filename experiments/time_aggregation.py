@@ -50,8 +50,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     right.set_title("Coverage of 95% intervals")
 
 
-def wide(width: float) -> bool:
-    return width >= 0.25
+def wide(width: float, beta: float) -> bool:
+    """Wide periods rescale β, and so do nothing to a β of zero."""
+    return width >= 0.25 and beta != 0
 
 
 experiment = sl.Experiment(

@@ -29,6 +29,15 @@ def test_it_runs_and_is_published(name, tmp_path):
     assert not re.findall(r"\$\S*[\\^_].*?\$", page), "a formula was left as text"
 
 
+def test_the_settings_that_its_exercises_suggest_can_be_run_and_judged(name):
+    experiment = sl.load_experiment(name)
+    for options in re.findall(r"`(--set [^`]*)`", " ".join(experiment.exercises)):
+        values = {key: text.split(",")[0] for key, text in re.findall(r"--set (\w+)=(\S+)", options)}
+        run = experiment.at(**values).run(reps=1, jobs=1)
+        assert len(run.results.estimates), options
+        assert {verdict.status for verdict in run.verdicts} == {"undecided"}, options
+
+
 def show(experiment, values):
     """All that a run or the classroom draws in one cell."""
     run = experiment.at(**values).run(reps=2, jobs=1)
