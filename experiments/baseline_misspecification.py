@@ -33,10 +33,6 @@ def design(shape: float, beta: float, n: int) -> sl.Design:
     return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorAt(FOLLOW_UP))
 
 
-def limit(estimator: Any, design: sl.Design) -> float:
-    return sl.limit(design, estimator, nodes=2**13).params["x"]
-
-
 def draw_hazards(ax: Axes, sample: sl.Spells, shape: float) -> None:
     t = np.linspace(0.01, FOLLOW_UP, 400)
     ax.plot(t, sl.LogLogistic(shape=shape).hazard(t), label="Truth", **sl.style.TRUTH)
@@ -89,7 +85,7 @@ experiment = sl.Experiment(
     parameters=["x"],
     focus="x",
     labels={"x": "Estimate of β"},
-    limits={name: partial(limit, estimator) for name, estimator in WITH_A_HAZARD.items()},
+    limits={name: partial(sl.limit, estimator=each, nodes=2**13) for name, each in WITH_A_HAZARD.items()},
     figure=figure,
     view=view,
     claims=[

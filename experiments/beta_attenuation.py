@@ -83,7 +83,7 @@ experiment = sl.Experiment(
     focus="x",
     labels={"x": "Estimate of β"},
     limits={
-        "Cox": lambda design: sl.limit(design, partial(cox, ties="breslow")),
+        "Cox": lambda design: sl.limit(design, cox),
         "Weibull": lambda design: sl.limit(design, weibull),
     },
     figure=figure,
@@ -91,7 +91,7 @@ experiment = sl.Experiment(
     claims=[
         sl.claim("Frailty shrinks the β of Cox and Weibull", NAIVE, "x", attenuated).biased("toward zero"),
         sl.claim("Their intervals cover too rarely", NAIVE, "x", attenuated).undercovers(),
-        sl.claim("Without frailty they are unbiased", NAIVE, "x", {"variance": 0}).unbiased(0.03),
+        sl.claim("Without frailty they are unbiased", NAIVE, "x", {"variance": 0}).unbiased(within=0.03),
         sl.claim("MPH recovers β", "MPH", "x").unbiased(within=0.05),
         sl.claim("MPH intervals cover at about 95%", "MPH", "x").covers(within=0.04),
     ],

@@ -34,10 +34,6 @@ def design(top: float, errors: str, beta: float, n: int) -> sl.CensoredRegressio
     return sl.CensoredRegressionDesign({"x": beta}, n, {"x": stats.norm()}, errors=ERRORS[errors], right=top)
 
 
-def limit(estimator: Any, design: sl.CensoredRegressionDesign) -> sl.Fit:
-    return sl.limit(design, estimator, nodes=2**14)
-
-
 def draw_sample(ax: Axes, sample: pd.DataFrame, beta: float) -> None:
     ends, shown = np.array([-3.0, 3.0]), sample.head(1000)
     ax.scatter(shown["x"], shown["y"], s=9, color="0.7", linewidths=0)
@@ -98,7 +94,7 @@ experiment = sl.Experiment(
     parameters=["x", "sigma"],
     focus="x",
     labels={"x": "Estimate of β", "sigma": "Estimate of σ"},
-    limits={name: partial(limit, estimator) for name, estimator in ESTIMATORS.items()},
+    limits={name: partial(sl.limit, estimator=each, nodes=2**14) for name, each in ESTIMATORS.items()},
     figure=figure,
     view=view,
     claims=[
@@ -108,7 +104,7 @@ experiment = sl.Experiment(
         sl.claim("So does dropping the censored rows", "OLS, uncensored", "x", biting).biased("toward zero"),
         sl.claim(
             "With normal errors, censored regression recovers β", "Censored regression", "x", normal
-        ).unbiased(0.02),
+        ).unbiased(within=0.02),
         sl.claim("Its intervals then cover at about 95%", "Censored regression", "x", normal).covers(
             within=0.04
         ),

@@ -41,9 +41,8 @@ def too_few_limit(design: sl.Design, points: str) -> sl.Fit | None:
 
 def draw_laws(ax: Axes, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     p = np.linspace(0.001, 0.999, 999)
-    for index, (name, fit) in enumerate(
-        [("Gamma", gamma(sample)), ("Mass points", mass_points(sample, cell))]
-    ):
+    fits = {"Gamma": gamma(sample), "Mass points": mass_points(sample, cell)}
+    for index, (name, fit) in enumerate(fits.items()):
         if fit.converged:
             values = fit.model.frailty.quantile(p) if fit.model.frailty else np.ones_like(p)
             ax.plot(np.log10(np.maximum(values, 1e-9)), p, color=sl.style.color(index), label=name)

@@ -146,7 +146,7 @@ experiment = sl.Experiment(
             where=sloping,
         ).undercovers(by=0.05),
         sl.claim("With a free baseline, both are recovered", "Cox", where={"frailty": "gamma"}).unbiased(
-            0.025
+            within=0.025
         ),
     ],
     lesson=r"""

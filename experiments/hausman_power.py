@@ -30,7 +30,7 @@ def textbook(spells: sl.Spells) -> sl.Test:
     return default(spells).details["textbook"]
 
 
-def plot_size(ax: Axes, run: sl.Run) -> None:
+def draw_size(ax: Axes, run: sl.Run) -> None:
     least = run.summary["variance"].min()
     rows = run.summary[(run.summary["variance"] == least) & (run.summary["beta"] == run.cell()["beta"])]
     for i, (name, own) in enumerate(rows.groupby("estimator", sort=False)):
@@ -52,7 +52,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     fig.set_size_inches(12, 6.6)
     columns = (len(layouts) + 1) // 2
     grid = fig.add_gridspec(min(len(layouts), 2), 1 + columns)
-    plot_size(fig.add_subplot(grid[:, 0]), run)
+    draw_size(fig.add_subplot(grid[:, 0]), run)
     for k, (clusters, size) in enumerate(layouts):
         ax = fig.add_subplot(grid[k // columns, 1 + k % columns])
         run.plot_measure(ax, "rejection", "variance", at={"clusters": clusters, "size": size}, legend=False)

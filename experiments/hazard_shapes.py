@@ -45,8 +45,8 @@ def life_table(spells: sl.Spells, cell: dict[str, Any], method: str) -> dict[str
 def kernel_limit(shape: str, bandwidth: float) -> dict[str, float]:
     """The true hazard averaged over the window; past an end of the data, by a weighted straight line."""
     t = np.linspace(max(AT - bandwidth, 0), min(AT + bandwidth, END), 2001)
-    kernel = np.maximum(1 - ((t - AT) / bandwidth) ** 2, 0)
-    return {"hazard": np.polyfit(t - AT, SHAPES[shape].hazard(t), 1, w=np.sqrt(kernel))[1]}
+    weight = np.maximum(1 - ((t - AT) / bandwidth) ** 2, 0)
+    return {"hazard": np.polyfit(t - AT, SHAPES[shape].hazard(t), 1, w=np.sqrt(weight))[1]}
 
 
 def draw_truth(ax: Axes, function: Any, top: float) -> None:

@@ -35,11 +35,12 @@ ESTIMATES = [
     for name, value in {SHAPE: 0.9852, "x": 0.9846, "loglik": -1886.47}.items()
 ]
 POINTS = {-12.9031: 0.008109, -7.0938: 0.06524, -4.0107: 0.1887, -1.7898: 0.3681, -0.0338: 0.3698}
+RESIDUAL_RATE, TOTAL_SHAPE = round(np.sqrt(PHI * np.pi), 4), 1.4825
 LIMITS = [
-    ("Exponential on residuals", RATE, "√φ Γ(1/2)", round(np.sqrt(PHI * np.pi), 4)),
+    ("Exponential on residuals", RATE, "√φ Γ(1/2)", RESIDUAL_RATE),
     ("Exponential on totals", RATE, "read as 2λ", 2 * LAMBDA),
     ("Exponential on totals", RATE, "corrected to λ/2", LAMBDA / 2),
-    ("Weibull on totals", SHAPE, "root above 1", 1.4825),
+    ("Weibull on totals", SHAPE, "root above 1", TOTAL_SHAPE),
     ("Weibull on elapsed", SHAPE, "true shape", 1.0),
     ("Weibull on residuals", SHAPE, "true shape", 1.0),
 ]
@@ -58,11 +59,9 @@ def mass_points(spells: sl.Spells, cell: Mapping[str, Any]) -> sl.Fit | None:
 
 def naive(spells: sl.Spells, cell: Mapping[str, Any], name: str) -> sl.Fit | None:
     sample, baseline, time = NAIVE[name]
-    return (
-        sl.fit_ph(spells, baseline, sampling=None, entry=None, time=time)
-        if cell["sample"] == sample
-        else None
-    )
+    if cell["sample"] != sample:
+        return None
+    return sl.fit_ph(spells, baseline, sampling=None, entry=None, time=time)
 
 
 def naive_limit(name: str) -> Any:
@@ -160,17 +159,15 @@ experiment = sl.Experiment(
             "Residuals of Weibull spells give the rate √φ Γ(1/2)",
             "Exponential on residuals",
             RATE,
-            LIMITS[0][-1],
+            RESIDUAL_RATE,
         ),
         tends_to(
             "Totals of exponential spells give the rate λ/2, not 2λ",
             "Exponential on totals",
             RATE,
-            LIMITS[2][-1],
+            LAMBDA / 2,
         ),
-        tends_to(
-            "They give a Weibull shape of 1.48, for a true 1", "Weibull on totals", SHAPE, LIMITS[3][-1]
-        ),
+        tends_to("They give a Weibull shape of 1.48, for a true 1", "Weibull on totals", SHAPE, TOTAL_SHAPE),
         tends_to(
             "Either part alone gives the true shape",
             ["Weibull on elapsed", "Weibull on residuals"],

@@ -15,12 +15,12 @@ import simlab as sl
 CUT = 0.7  # near the median, so about half of the exits come before it
 # The log hazard ratio before the cut and after it, for an effect of 1.
 PATTERNS = {"proportional": (0.6, 0.6), "early": (1, 0), "late": (0, 1), "crossing": (1, -1)}
-# Each test, and its weight as a function of the share that is left.
+# Each test, and its weight as a function of the pooled survival.
 TESTS: dict[str, tuple[Callable[..., sl.Test], Callable[..., Any]]] = {
     "Log-rank": (sl.logrank_test, np.ones_like),
-    "Rank-sum": (sl.ranksum_test, lambda left: left),
+    "Rank-sum": (sl.ranksum_test, lambda survival: survival),
     "Tarone-Ware": (partial(sl.logrank_test, weighting="tarone-ware"), np.sqrt),
-    "Late weights": (partial(sl.logrank_test, weighting=(0, 1)), lambda left: 1 - left),
+    "Late weights": (partial(sl.logrank_test, weighting=(0, 1)), lambda survival: 1 - survival),
 }
 
 
@@ -47,10 +47,11 @@ def power(test: str, design: TwoGroups) -> float:
     """The normal approximation, from the large-sample mean and variance of observed less expected exits."""
     t, step = np.linspace(0.005, 19.995, 2000, retstep=True)
     hazard = np.array([each.hazard(t) for each in design.hazards])
-    left = np.array([np.exp(-each.cumulative_hazard(t)) / 2 for each in design.hazards])
-    weight, overlap = TESTS[test][1](left.sum(axis=0)), left.prod(axis=0) / left.sum(axis=0) * step
+    at_risk = np.array([sl.MPH(each).survival(t) / 2 for each in design.hazards])  # as shares of n
+    survival = at_risk.sum(axis=0)
+    weight, overlap = TESTS[test][1](survival), at_risk.prod(axis=0) / survival * step
     mean = np.sum(weight * overlap * (hazard[1] - hazard[0]))
-    variance = np.sum(weight**2 * overlap * np.average(hazard, axis=0, weights=left))
+    variance = np.sum(weight**2 * overlap * np.average(hazard, axis=0, weights=at_risk))
     shift = mean * np.sqrt(design.n / variance)
     return float(ndtr(shift - 1.96) + ndtr(-shift - 1.96))
 

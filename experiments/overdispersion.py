@@ -100,7 +100,7 @@ experiment = sl.Experiment(
     claims=[
         sl.claim("Poisson regression still recovers β", "Poisson", "x").unbiased(within=0.02),
         sl.claim("With frailty its intervals cover too rarely", "Poisson", "x", overdispersed).undercovers(
-            0.03
+            by=0.03
         ),
         sl.claim("Robust intervals cover more often", "Robust", "x", overdispersed).beats(
             "Poisson", "coverage"
@@ -108,7 +108,9 @@ experiment = sl.Experiment(
         sl.claim("Negative binomial intervals cover at about 95%", "Negative binomial", "x").covers(
             within=0.04
         ),
-        sl.claim("The negative binomial recovers θ", "Negative binomial", "frailty.variance").unbiased(0.05),
+        sl.claim("The negative binomial recovers θ", "Negative binomial", "frailty.variance").unbiased(
+            within=0.05
+        ),
         sl.claim("The score test holds its size", "Score test", "test", {"variance": 0}).between(
             "rejection", 0.02, 0.08
         ),

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import simlab as sl
 
+SHAPE = "baseline.shape"
 COVARIATES = "workprg + priors + tserved + felon + alcohol + drugs + black + married + educ + age"
 weibull = partial(sl.fit_ph, baseline="weibull")
 mph = partial(sl.fit_mph, baseline="weibull", frailty="gamma")
@@ -41,8 +42,8 @@ def design(frailty: float, n: int) -> sl.Design:
     return sl.Design.from_fit(real_fits()["MPH"], real_spells(), model=scaled, n=n)
 
 
-def weibull_limit(design: sl.Design) -> sl.Fit:
-    return sl.limit(design, weibull, nodes=2**14)
+def real_shape() -> float:
+    return real_fits()["Weibull"].params[SHAPE]
 
 
 def draw_survival(ax: Axes) -> None:
@@ -76,12 +77,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
     left, middle, right = fig.subplots(1, 3)
     draw_survival(left)
     draw_hazards(middle)
-    right.axhline(
-        real_fits()["Weibull"].params["baseline.shape"],
-        color="0.5",
-        linestyle=":",
-        label="Weibull, real data",
-    )
+    right.axhline(real_shape(), color="0.5", linestyle=":", label="Weibull, real data")
     run.plot_estimates(right, along="frailty", smooth=True)
     right.set_title("Simulated from the MPH fit")
 
@@ -92,10 +88,6 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
         ax.step(months, sl.kaplan_meier(spells).survival(months), where="post", color=color, label=name)
     ax.set(ylim=(0, 1), xlabel="Months since release", ylabel="Share not yet back")
     ax.legend(loc="lower left")
-
-
-def real_shape() -> float:
-    return real_fits()["Weibull"].params["baseline.shape"]
 
 
 def as_fitted(frailty: float) -> bool:
@@ -119,37 +111,25 @@ experiment = sl.Experiment(
     presets={"No frailty": {"frailty": 0}, "Small sample": {"n": 500}},
     design=design,
     estimators={"Weibull": weibull, "MPH": mph},
-    parameters=["baseline.shape", "alcohol", "frailty.variance"],
-    focus="baseline.shape",
-    labels={
-        "baseline.shape": "Weibull shape a",
-        "alcohol": "β of alcohol",
-        "frailty.variance": "Frailty variance θ",
-    },
-    limits={"Weibull": weibull_limit},
+    parameters=[SHAPE, "alcohol", "frailty.variance"],
+    focus=SHAPE,
+    labels={SHAPE: "Weibull shape a", "alcohol": "β of alcohol", "frailty.variance": "Frailty variance θ"},
+    limits={"Weibull": lambda design: sl.limit(design, weibull, nodes=2**14)},
     figure=figure,
     view=view,
     tables={"Fits to the real data": lambda run: sl.compare_fits(real_fits())},
     claims=[
         sl.claim(
-            "On samples from the MPH fit, a Weibull fit finds a falling hazard",
-            "Weibull",
-            "baseline.shape",
-            as_fitted,
+            "On samples from the MPH fit, a Weibull fit finds a falling hazard", "Weibull", SHAPE, as_fitted
         ).below("mean", 1),
         sl.claim(
-            "Its shape is close to the one that it finds in the real data",
-            "Weibull",
-            "baseline.shape",
-            as_fitted,
+            "Its shape is close to the one that it finds in the real data", "Weibull", SHAPE, as_fitted
         ).near(real_shape, within=0.08),
         sl.claim("It also shrinks the effect of alcohol", "Weibull", "alcohol", as_fitted).biased(
             "toward zero"
         ),
-        sl.claim("MPH recovers the rising hazard", "MPH", "baseline.shape").unbiased(within=0.06),
-        sl.claim("MPH intervals cover at about 95%", "MPH", ["baseline.shape", "alcohol"]).covers(
-            within=0.04
-        ),
+        sl.claim("MPH recovers the rising hazard", "MPH", SHAPE).unbiased(within=0.06),
+        sl.claim("MPH intervals cover at about 95%", "MPH", [SHAPE, "alcohol"]).covers(within=0.04),
     ],
     lesson=r"""
         The data follow 1,445 people released from prison in North Carolina, for 70 to 81 months. By then

@@ -34,22 +34,25 @@ def frailties(variance: float, count: int) -> np.ndarray:
     return sl.GammaFrailty(variance).quantile((np.arange(count) + 0.5) / count)
 
 
-def who_is_left(ax: Axes, cell: Mapping[str, Any]) -> None:
+def draw_survivors(ax: Axes, cell: Mapping[str, Any]) -> None:
     times, frailty = np.linspace(0, cell["follow_up"], 100), frailties(cell["variance"], 400)
-    left = np.exp(-np.outer(frailty - frailty[0], times)).reshape(4, -1, len(times)).sum(axis=1)
-    ax.stackplot(times, left / left.sum(axis=0), labels=QUARTERS, colors=QUARTERS.values())
+    survival = np.exp(-np.outer(frailty - frailty[0], times))  # relative to the most robust: no underflow
+    quarters = survival.reshape(4, -1, len(times)).sum(axis=1)
+    ax.stackplot(times, quarters / quarters.sum(axis=0), labels=QUARTERS, colors=QUARTERS.values())
     ax.set(xlabel="Duration t", ylabel="Share of those still in the spell", xlim=times[[0, -1]], ylim=(0, 1))
     ax.yaxis.set_major_formatter(PercentFormatter(1.0))
     ax.legend(title="Quarter of the cohort", title_fontsize="small", loc="lower right", reverse=True)
 
 
-def hazards(ax: Axes, variance: float, spells: sl.Spells, end: float) -> None:
+def draw_hazards(ax: Axes, cell: Mapping[str, Any], spells: sl.Spells, end: float) -> None:
     """A few people's own hazards, the exact population hazard, and its estimate from these spells."""
-    for own in frailties(variance, 4):
+    for own in frailties(cell["variance"], 4):
         individual = ax.axhline(own, **sl.style.TRUTH)
     individual.set_label("Individuals")
     times, color = np.linspace(0, end, 200), sl.style.color(0)
-    ax.plot(times, 1 / (1 + variance * times), color=color, label="Population, exact")
+    ax.plot(
+        times, sl.population_hazard(design(**cell), times, {"x": 0}), color=color, label="Population, exact"
+    )
     if spells.exits >= 20:
         times = np.linspace(0.02, 0.98, 17) * spells.time.max()
         estimate, lower, upper = sl.smoothed_hazard(spells, bandwidth=times[-1] / 10).interval(times)
@@ -64,9 +67,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     fig.set_size_inches(12, 4.8)
     left, middle, right = fig.subplots(1, 3)
     cell = run.cell()
-    who_is_left(left, cell)
+    draw_survivors(left, cell)
     left.set_title(f"Who is left (θ = {cell['variance']:g})")
-    hazards(middle, cell["variance"], cohort(cell, 20_000).simulate(run.seed), cell["follow_up"])
+    draw_hazards(middle, cell, cohort(cell, 20_000).simulate(run.seed), cell["follow_up"])
     middle.set_title(f"Hazards (θ = {cell['variance']:g})")
     run.plot_estimates(right, along="variance", smooth=True)
     right.set_title("What a fit finds")
@@ -75,7 +78,7 @@ def figure(fig: Figure, run: sl.Run) -> None:
 def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     """A cohort thinning out: each person is a flat line at their own hazard, which stops when they leave."""
     left, right = fig.subplots(1, 2)
-    variance, now, end = cell["variance"], cell["follow_up"], max(cell["follow_up"], 5.0)
+    now, end = cell["follow_up"], max(cell["follow_up"], 5.0)
     seed = int(1e6 * abs(sample.x[0, 0]))  # new with each sample, yet no slider moves it
     spells = cohort(cell, cell["n"]).reveal(seed)
     frailty, time, gone = spells.column("frailty")[:100], spells.time[:100], spells.event[:100]
@@ -83,14 +86,13 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
         left.hlines(frailty[who], 0, time[who], color, linewidth=0.8)
         left.plot(time[who], frailty[who], "o", color=color, markersize=4, label=f"{label}: {who.sum()}")
     times = np.linspace(0, now, 100)
-    left.plot(
-        times, 1 / (1 + variance * times), color=sl.style.color(1), linewidth=3.5, label="Survivors' mean"
-    )
+    mean = sl.survivors_frailty(design(**cell), times, {"x": 0})
+    left.plot(times, mean, color=sl.style.color(1), linewidth=3.5, label="Survivors' mean")
     left.set(title="A cohort thins out", xlabel="Duration t", ylabel="Own hazard V")
     left.set(xlim=(0, 1.02 * end), ylim=(0, 4))
     left.grid(False)
     left.legend(loc="upper right")
-    hazards(right, variance, spells, end)
+    draw_hazards(right, cell, spells, end)
     right.set_title("The hazard one observes")
 
 
@@ -128,7 +130,9 @@ experiment = sl.Experiment(
             "below"
         ),
         sl.claim("Its interval misses the flat hazard", "Weibull", SHAPE, with_frailty).undercovers(),
-        sl.claim("Without frailty it finds a flat hazard", "Weibull", SHAPE, {"variance": 0}).unbiased(0.02),
+        sl.claim("Without frailty it finds a flat hazard", "Weibull", SHAPE, {"variance": 0}).unbiased(
+            within=0.02
+        ),
         sl.claim("MPH finds the flat hazard", "MPH", SHAPE).unbiased(within=0.03),
         sl.claim("MPH recovers the frailty variance", "MPH", "frailty.variance").unbiased(within=0.05),
     ],

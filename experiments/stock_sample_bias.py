@@ -45,12 +45,9 @@ def naive_limit(name: str) -> Callable[..., sl.Fit | None]:
     return lambda design, **cell: sl.limit(design, lambda spells: fit(spells, cell, "stock", **NAIVE[name]))
 
 
-def lengths(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
-    stock, times, edges = (
-        design(**{**cell, "sampling": "stock"}),
-        np.linspace(0.02, 5, 100),
-        np.linspace(0, 5, 26),
-    )
+def draw_lengths(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
+    stock = design(**{**cell, "sampling": "stock"})
+    times, edges = np.linspace(0.02, 5, 100), np.linspace(0, 5, 26)
     density = sl.population_hazard(stock, times) * sl.population_survival(stock, times)
     ax.plot(times, density, label="All spells", **sl.style.TRUTH)
     ax.plot(times, sl.stock_density(stock, times), color=CAUGHT, label="Spells in progress")
@@ -62,10 +59,9 @@ def lengths(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
     ax.legend(loc="upper right")
 
 
-def leavers(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
+def draw_types(ax: Axes, cell: Mapping[str, Any], sample: sl.Spells) -> None:
     """People are caught in proportion to the time that they can expect to spend in the spell."""
-    times = np.geomspace(1e-6, cell["date"], 400)
-    stay = np.trapezoid([sl.population_survival(design(**cell), times, {"x": x}) for x in TYPES], times)
+    stay = np.array([sl.mean_duration(design(**cell), {"x": x}, window=cell["date"]) for x in TYPES])
     ax.bar(TYPES, (sample.column("x") == TYPES[:, None]).mean(axis=1), color=CAUGHT, **sl.style.BAND)
     ax.hlines(stay / stay.sum(), TYPES - 0.4, TYPES + 0.4, CAUGHT)
     ax.axhline(1 / len(TYPES), **sl.style.TRUTH)
@@ -76,8 +72,9 @@ def figure(fig: Figure, run: sl.Run) -> None:
     fig.set_size_inches(11, 7.6)
     upper, lower = fig.subfigures(2, 1, squeeze=False).flat
     cell, sample = run.cell(), run.sample()
-    for panel, ax in zip((lengths, leavers), upper.subplots(1, 2), strict=True):
-        panel(ax, cell, sample)
+    lengths, types = upper.subplots(1, 2)
+    draw_lengths(lengths, cell, sample)
+    draw_types(types, cell, sample)
     left, right = lower.subplots(1, 2)
     run.plot_ranges(left, SHAPE, by="sampling")
     run.plot_ranges(right, "x", by="sampling", legend=True)
@@ -97,7 +94,7 @@ def view(fig: Figure, sample: sl.Spells, cell: Mapping[str, Any]) -> None:
     left.vlines(date, -1, 50, "black")
     left.set(title="Spells on a calendar", xlabel="Date", xlim=(0, 12), ylim=(-1, 64), yticks=[])
     left.legend(loc="upper left")
-    lengths(right, cell, sample)
+    draw_lengths(right, cell, sample)
 
 
 experiment = sl.Experiment(

@@ -29,10 +29,6 @@ def design(width: float, beta: float, n: int) -> sl.Design:
     )
 
 
-def breslow_limit(design: sl.Design) -> float:
-    return sl.limit(design, breslow).params["x"]
-
-
 def efron_limit(design: sl.Design) -> float:
     # Efron's correction counts tied exits, so the population must weigh as much as a huge sample.
     return sl.limit(design, lambda spells: efron(replace(spells, weights=1e9 * spells.frequency))).params["x"]
@@ -75,7 +71,7 @@ experiment = sl.Experiment(
     parameters=["x"],
     focus="x",
     labels={"x": "Estimate of β"},
-    limits={"Breslow": breslow_limit, "Efron": efron_limit, "Logit": logit_limit},
+    limits={"Breslow": lambda design: sl.limit(design, breslow), "Efron": efron_limit, "Logit": logit_limit},
     figure=figure,
     claims=[
         sl.claim("With wide periods Cox is biased toward zero", ["Breslow", "Efron"], "x", wide).biased(
