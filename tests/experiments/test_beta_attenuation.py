@@ -1,23 +1,18 @@
-from dataclasses import replace
-
 import pytest
+from support.experiments import drawn_at, statuses
 
 import simlab as sl
 
 experiment = sl.load_experiment("beta-attenuation")
 
 
-def statuses(experiment, reps, **values):
-    return [verdict.status for verdict in experiment.at(**values).run(reps, jobs=1).verdicts]
-
-
 def test_frailty_attenuates_beta():
-    assert statuses(experiment, 60, variance=1)[:2] == ["holds", "holds"]
+    assert statuses(experiment.at(variance=1), 60)[:2] == ["holds", "holds"]
 
 
 def test_the_claims_do_not_hold_once_frailty_is_switched_off():
-    switched_off = replace(experiment, design=lambda **cell: experiment.design(**cell | {"variance": 0.0}))
-    assert "holds" not in statuses(switched_off, 200, variance=1)[:2]
+    switched_off = drawn_at(experiment.at(variance=1), variance=0.0)
+    assert "holds" not in statuses(switched_off, 200)[:2]
 
 
 @pytest.mark.parametrize("censored", [0.0, 0.6])

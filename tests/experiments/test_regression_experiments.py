@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from support.experiments import statuses
 
 import simlab as sl
 
 
-def statuses(name, claims, switch_off=None, **values):
+def chosen_statuses(name, claims, switch_off=None, **values):
     experiment = sl.load_experiment(name)
     if switch_off is not None:
         design = experiment.design
         experiment = replace(experiment, design=lambda **cell: switch_off(design(**cell)))
-    verdicts = experiment.at(**values).run(60, jobs=1).verdicts
-    return [verdicts[k].status for k in claims]
+    found = statuses(experiment.at(**values), 60)
+    return [found[k] for k in claims]
 
 
 def with_model(**changes):
@@ -34,8 +35,8 @@ def with_model(**changes):
     ],
 )
 def test_the_claims_hold_only_with_the_phenomenon(name, values, claims, switch_off):
-    assert set(statuses(name, claims, **values)) == {"holds"}
-    assert "holds" not in statuses(name, claims, switch_off, **values)
+    assert set(chosen_statuses(name, claims, **values)) == {"holds"}
+    assert "holds" not in chosen_statuses(name, claims, switch_off, **values)
 
 
 @pytest.mark.parametrize("top", [-0.5, 1.0])

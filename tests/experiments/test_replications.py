@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
+from support.experiments import drawn_at, drawn_with, statuses
 
 import simlab as sl
 
@@ -17,22 +18,9 @@ JOURNAL_TABLES = pytest.mark.parametrize(
 )
 
 
-def statuses(experiment, reps):
-    return [verdict.status for verdict in experiment.run(reps, jobs=1).verdicts]
-
-
 def gaps(run):
     (comparison,) = run.experiment.tables.values()
     return comparison(run)["gap"].to_numpy()
-
-
-def with_settings(experiment, **wrong):
-    """The paper's cells, drawn from another design."""
-    return replace(experiment, design=lambda **cell: experiment.design(**cell | wrong))
-
-
-def with_parts(experiment, **wrong):
-    return replace(experiment, design=lambda **cell: replace(experiment.design(**cell), **wrong))
 
 
 @pytest.mark.validate
@@ -52,7 +40,7 @@ def test_a_short_run_agrees_with_the_table_but_settles_nothing(experiment, figur
 
 
 def test_the_sample_size_in_the_text_of_morris_does_not_give_the_table():
-    assert statuses(with_settings(morris, n=500), 30)[0] == "fails"
+    assert statuses(drawn_at(morris, n=500), 30)[0] == "fails"
 
 
 def test_a_wrong_setting_shows_its_gaps_and_establishes_nothing():
@@ -65,7 +53,7 @@ def test_gasparini_is_not_replicated_without_the_floor():
     """Its largest effect is 0.027 on one bias, which is five combined errors at the paper's replications."""
     weibull = {"Weibull": gasparini.estimators["Weibull"]}
     mixture = replace(gasparini.at(frailty="mixture"), estimators=weibull, claims=gasparini.claims[:1])
-    assert statuses(with_settings(mixture, floor=False), 1000) == ["fails"]
+    assert statuses(drawn_at(mixture, floor=False), 1000) == ["fails"]
 
 
 def test_the_floor_moves_only_durations_under_a_day():
@@ -82,7 +70,7 @@ def test_the_sample_of_heckman_and_singer_is_plausible_only_with_their_frailty()
     paper = heckman.at()
     assert statuses(paper, 20)[0] == "holds"
     with_mean_one = sl.MPH(sl.Weibull(), {"x": 1.0}, sl.CustomFrailty(stats.gamma(0.5, scale=2)))
-    assert statuses(with_parts(paper, model=with_mean_one), 20)[0] == "fails"
+    assert statuses(drawn_with(paper, model=with_mean_one), 20)[0] == "fails"
 
 
 @pytest.mark.parametrize(
@@ -111,14 +99,14 @@ def test_the_stock_limits_hold_for_a_stock_and_not_for_a_flow():
     totals = replace(
         totals, estimators={k: v for k, v in totals.estimators.items() if "totals" in k}, limits={}
     )
-    assert statuses(with_parts(totals, sampling=None), 25) == ["fails"] * 2
+    assert statuses(drawn_with(totals, sampling=None), 25) == ["fails"] * 2
 
 
 def test_the_wrong_sign_in_gaure_needs_frailty():
     naive = replace(gaure, estimators={"One point": gaure.estimators["One point"]}, claims=gaure.claims[:2])
     assert statuses(naive, 20) == ["holds"] * 2
     without = replace(gaure.design_for().model, frailty=None)
-    assert statuses(with_parts(naive, model=without), 20) == ["fails"] * 2
+    assert statuses(drawn_with(naive, model=without), 20) == ["fails"] * 2
 
 
 @pytest.mark.validate

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.experiments import drawn_at
 
 import simlab as sl
 
@@ -12,10 +13,8 @@ def status(name, opening, estimator, reps, cell, instead=None):
     """The verdict on the claim that opens with these words, in a cell whose data are drawn at `instead`."""
     page = sl.load_experiment(name)
     (claim,) = [claim for claim in page.claims if claim.text.startswith(opening)]
-    study = replace(
-        page.at(**cell).study(),
-        design=lambda **cell: page.design(**cell | (instead or {})),
-        estimators={estimator: page.estimators[estimator]},
+    study = drawn_at(page.at(**cell), **instead or {}).study(
+        estimators={estimator: page.estimators[estimator]}
     )
     return claim.judge(study.run(reps, jobs=1)).status
 

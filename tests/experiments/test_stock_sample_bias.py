@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from support.experiments import drawn_at, statuses
 
 import simlab as sl
 
@@ -14,18 +15,13 @@ naive = replace(
 )
 
 
-def statuses(experiment, reps, **values):
-    return [verdict.status for verdict in experiment.at(**values).run(reps, jobs=1).verdicts]
-
-
 def test_naive_fits_to_a_stock_are_biased():
-    assert statuses(naive, 30) == ["holds"] * 3
+    assert statuses(naive.at(), 30) == ["holds"] * 3
 
 
 def test_the_claims_do_not_hold_once_the_sample_is_a_flow():
     switched_off = replace(
-        naive,
-        design=lambda **cell: experiment.design(**cell | {"sampling": "flow"}),
+        drawn_at(naive.at(), sampling="flow"),
         estimators={TOTAL: naive.estimators[TOTAL]},
         limits={},
         claims=naive.claims[:2],
@@ -34,7 +30,7 @@ def test_the_claims_do_not_hold_once_the_sample_is_a_flow():
 
 
 def test_residual_durations_are_harmless_under_a_flat_hazard():
-    assert statuses(naive, 100, shape=1)[2] != "holds"
+    assert statuses(naive.at(shape=1), 100)[2] != "holds"
 
 
 def test_the_limit_for_exponential_spells_is_heckman_and_singers():

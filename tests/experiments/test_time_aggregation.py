@@ -1,26 +1,21 @@
 from dataclasses import replace
 
 import pytest
+from support.experiments import drawn_with, statuses
 
 import simlab as sl
 
 experiment = sl.load_experiment("time-aggregation")
 
 
-def statuses(experiment, reps):
-    return [verdict.status for verdict in experiment.at(width=0.5).run(reps, jobs=1).verdicts]
-
-
 def test_wide_periods_bias_cox_and_the_logit():
-    assert statuses(experiment, 80)[:4] == ["holds"] * 4
+    assert statuses(experiment.at(width=0.5), 80)[:4] == ["holds"] * 4
 
 
 def test_there_is_no_bias_once_the_grouping_is_switched_off():
-    def exact(**cell):
-        return replace(experiment.design(**cell), grouping=None)
-
+    exact = drawn_with(experiment.at(width=0.5), grouping=None)
     cox = {name: experiment.estimators[name] for name in ("Breslow", "Efron")}
-    switched_off = replace(experiment, design=exact, estimators=cox, limits={}, claims=experiment.claims[:2])
+    switched_off = replace(exact, estimators=cox, limits={}, claims=experiment.claims[:2])
     assert "holds" not in statuses(switched_off, 200)
 
 
