@@ -26,6 +26,8 @@ from simlab.study.streams import stream
 SPREAD = 0.2  # a secret setting lies within this share of its slider's range from its default
 ATTEMPTS = 20  # at drawing settings that the design accepts
 LATENT = re.compile(r"(.+\.)?frailty|.+\.time|uncensored_.+|censoring_time")
+# By the one duration that is observed.
+UNSEEN_IN_A_STOCK = {"elapsed": ["time", "residual", "event", "cause"], "residual": ["time", "elapsed"]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Assignment:
 
     @cached_property
     def disclosed(self) -> list[str]:
-        """The settings that leave the sample alone, such as a bandwidth. Students need them."""
+        """The settings that never change the sample, such as a bandwidth. Students need them."""
         idle = [name for name, _, changes in self._variations if not changes and name not in self.secret]
         tried = [name for values in extremes(self.experiment) for name in values]
         return [name for name in self.experiment.settings if idle.count(name) == tried.count(name)]
@@ -137,11 +139,9 @@ def observed(sample: Any) -> pd.DataFrame:
     frame = as_frame(sample)
     hidden = [name for name in frame if LATENT.fullmatch(str(name))]
     seen = getattr(getattr(sample, "sampling", None), "observed", "both")
-    unseen = {"elapsed": ["time", "residual", "event", "cause"], "residual": ["time", "elapsed"]}.get(
-        seen, []
-    )
+    hidden += UNSEEN_IN_A_STOCK.get(seen, [])
     needed = {*getattr(sample, "roles", {}).values(), *getattr(sample, "names", ())}
-    return frame.drop(columns=[name for name in [*hidden, *unseen] if name not in needed], errors="ignore")
+    return frame.drop(columns=[name for name in hidden if name not in needed], errors="ignore")
 
 
 def _near_default(setting: Setting, rng: np.random.Generator) -> float:

@@ -17,8 +17,10 @@ from simlab.classroom.assignment import Assignment, Exercise
 from simlab.classroom.roster import folder_names
 from simlab.classroom.scene import parameters
 from simlab.errors import InputError
+from simlab.experiment.declaration import Experiment
 from simlab.report.pages import TEMPLATES
 from simlab.report.tables import spreadsheet_text
+from simlab.study.results import Results
 
 STATA_DATE = datetime(2000, 1, 1)  # a fixed stamp, so that one seed gives one file, byte for byte
 ANSWERS = ["estimator", "parameter", "truth", "estimate", "se", "lower", "upper", "p_value"]
@@ -78,6 +80,12 @@ def write_assignment(
     return key
 
 
+def _asked(experiment: Experiment, results: Results) -> list[str]:
+    """The parameters to ask for: not those that the estimators give only at other settings."""
+    answered = set(results.estimates["parameter"])
+    return [name for name in parameters(experiment) if name in answered or len(results.failures)]
+
+
 def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> str:
     """A parameter as the sheet asks for it. Where it can, that avoids the label, which may hold a hint."""
     *hazard, name = parameter.split(".")
@@ -85,8 +93,11 @@ def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> 
         return "A suitable test, with its null hypothesis and p-value"
     if hazard and hazard[-1] in ("baseline", "frailty"):
         return f"The {name} of the {' '.join(hazard)}"
-    if parameter in (*exercise.data, "treated"):
-        return f"The effect of {'treatment' if name == 'treated' else parameter} on the {exercise.scale}"
+    covariates = {column: column for column in exercise.data} | {"treated": "treatment"}
+    if parameter in covariates:
+        return f"The effect of {covariates[parameter]} on the {exercise.scale}"
+    if name in covariates:
+        return f"The effect of {covariates[name]} on the {exercise.scale} of {' '.join(hazard)}"
     return labels.get(parameter, f"The parameter {parameter}")
 
 
@@ -113,7 +124,7 @@ def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, for
         stock=stock,
         window=stock.window if stock and math.isfinite(stock.window) else None,
         known={experiment.settings[name].label: exercise.cell[name] for name in assignment.disclosed},
-        asked=[_in_words(each, exercise, experiment.labels) for each in parameters(experiment)],
+        asked=[_in_words(each, exercise, experiment.labels) for each in _asked(experiment, exercise.results)],
         task=task,
     )
     (folder / "task.html").write_text(sheet, encoding="utf-8")

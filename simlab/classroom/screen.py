@@ -71,20 +71,18 @@ class Screen:
         ]
 
     def _csv(self) -> bytes:
-        return (
-            as_frame(self.scene.sample).to_csv(index=False).encode()
-            if self.scene and self.slide.figure
-            else b""
-        )
+        if not (self.scene and self.slide.figure):
+            return b""
+        return as_frame(self.scene.sample).to_csv(index=False).encode()
 
     def _go_on(self, slides: Iterator[Slide]) -> None:
+        """Show the slides as they come, until a control moves."""
+        thread = mo.current_thread()
         for slide in slides:
-            drawn = (
-                None
-                if mo.current_thread().should_exit
-                else as_html(self.demonstration.experiment.name, slide)
-            )
-            if mo.current_thread().should_exit:  # a control has moved, perhaps during the drawing
+            if thread.should_exit:
+                return
+            drawn = as_html(self.demonstration.experiment.name, slide)
+            if thread.should_exit:  # it moved during the drawing
                 return
             self.slide = slide
             mo.output.replace(drawn)

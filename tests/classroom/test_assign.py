@@ -89,6 +89,24 @@ def test_no_handout_gives_the_answer_away(name):
     assert key["estimate"].notna().any()
 
 
+@pytest.mark.parametrize(
+    ("name", "words", "asked"),
+    [
+        ("anticipation", [], ["Estimated effect"]),
+        (
+            "anticipation",
+            ["--set", "channel=waiting list"],
+            ["Estimated effect", "Gap in exits before anyone is treated"],
+        ),
+        ("gaure-2019", [], ["The effect of treatment on the log hazard of exit"]),
+    ],
+)
+def test_a_sheet_asks_for_what_the_key_answers(name, words, asked):
+    assign("--seed", SEED, *words, name=name)
+    sheet = Path("assignment/students/Student-A/task.html").read_text(encoding="utf-8")
+    assert re.findall("<li>(.*)</li>", re.search("<ul>.*</ul>", sheet, re.DOTALL)[0]) == asked
+
+
 def test_latent_and_unobserved_columns_stay_behind():
     flat = sl.MPH(sl.Exponential(), frailty=sl.GammaFrailty(0.5))
     design = sl.Design(flat, 20, {"x": stats.norm()}, latent=True)
