@@ -13,9 +13,8 @@ def status(name, opening, estimator, reps, cell, instead=None):
     """The verdict on the claim that opens with these words, in a cell whose data are drawn at `instead`."""
     page = sl.load_experiment(name)
     (claim,) = [claim for claim in page.claims if claim.text.startswith(opening)]
-    study = drawn_at(page.at(**cell), **instead or {}).study(
-        estimators={estimator: page.estimators[estimator]}
-    )
+    drawn = drawn_at(page.at(**cell), **instead or {})
+    study = replace(drawn.study(), estimators={estimator: page.estimators[estimator]})
     return claim.judge(study.run(reps, jobs=1)).status
 
 
