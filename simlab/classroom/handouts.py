@@ -1,4 +1,4 @@
-"""An assignment on disk: a folder for each student, and beside those the lecturer's key.
+"""A set of exercises on disk: a folder for each student, and beside those the lecturer's key.
 
 A task sheet describes the data and names what to estimate. It leaves out the experiment's name, question,
 model and estimators, since each of them says what is going on in the data.
@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.classroom.assignment import Assignment, Exercise
+from simlab.classroom.exercises import Exercise, ExerciseSet
 from simlab.classroom.roster import folder_names
 from simlab.classroom.scene import parameters
 from simlab.errors import InputError
@@ -50,8 +50,8 @@ MEANINGS = {
 }
 
 
-def write_assignment(
-    assignment: Assignment,
+def write_handouts(
+    exercises: ExerciseSet,
     students: Sequence[str],
     folder: Path,
     *,
@@ -69,11 +69,11 @@ def write_assignment(
     with TemporaryDirectory(dir=folder if folder.exists() else folder.parent) as temporary:
         draft, lines = Path(temporary), []
         for student, name in folder_names(students).items():
-            exercise = assignment.exercise(student)
-            _write_handout(assignment, exercise, draft / "students" / name, format, task)
-            lines += [{"student": student, "folder": name, **line} for line in _answers(assignment, exercise)]
+            exercise = exercises.exercise(student)
+            _write_handout(exercises, exercise, draft / "students" / name, format, task)
+            lines += [{"student": student, "folder": name, **line} for line in _answers(exercises, exercise)]
         key = pd.DataFrame(lines)
-        _write_key(assignment, key, draft, command)
+        _write_key(exercises, key, draft, command)
         folder.mkdir(exist_ok=True)
         for each in list(draft.iterdir()):
             each.rename(folder / each.name)
@@ -101,7 +101,7 @@ def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> 
     return labels.get(parameter, f"The parameter {parameter}")
 
 
-def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, format: str, task: str) -> None:
+def _write_handout(exercises: ExerciseSet, exercise: Exercise, folder: Path, format: str, task: str) -> None:
     folder.mkdir(parents=True)
     data, file = exercise.data, folder / f"data.{format}"
     if format == "dta":
@@ -115,7 +115,7 @@ def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, for
     meanings = [
         MEANINGS.get(name) or MEANINGS.get(roles.get(name, ""), "Covariate") for name in exercise.data
     ]
-    stock, experiment = getattr(exercise.sample, "sampling", None), assignment.experiment
+    stock, experiment = getattr(exercise.sample, "sampling", None), exercises.experiment
     sheet = TEMPLATES.get_template("task.html").render(
         student=exercise.student,
         file=file.name,
@@ -123,7 +123,7 @@ def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, for
         columns=dict(zip(data.columns, meanings, strict=True)),
         stock=stock,
         window=stock.window if stock and math.isfinite(stock.window) else None,
-        known={experiment.settings[name].label: exercise.cell[name] for name in assignment.disclosed},
+        known={experiment.settings[name].label: exercise.cell[name] for name in exercises.disclosed},
         asked=[_in_words(each, exercise, experiment.labels) for each in _asked(experiment, exercise.results)],
         task=task,
     )
@@ -135,9 +135,9 @@ def _stata_name(name: object) -> str:
     return ("_" + plain if plain[:1].isdigit() else plain)[:32]
 
 
-def _answers(assignment: Assignment, exercise: Exercise) -> Iterator[dict[str, Any]]:
+def _answers(exercises: ExerciseSet, exercise: Exercise) -> Iterator[dict[str, Any]]:
     """A line for each estimator and parameter, and one for each fit that failed."""
-    drawn = {f"setting.{name}": exercise.cell[name] for name in [*assignment.secret, *assignment.given]}
+    drawn = {f"setting.{name}": exercise.cell[name] for name in [*exercises.secret, *exercises.given]}
     for line in exercise.results.estimates[ANSWERS].to_dict("records"):
         yield {**line, "note": "", **drawn}
     for line in exercise.results.failures.to_dict("records"):
@@ -149,19 +149,19 @@ def _answers(assignment: Assignment, exercise: Exercise) -> Iterator[dict[str, A
         }
 
 
-def _write_key(assignment: Assignment, key: pd.DataFrame, folder: Path, command: str) -> None:
+def _write_key(exercises: ExerciseSet, key: pd.DataFrame, folder: Path, command: str) -> None:
     safe = key.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value)
     safe.to_csv(folder / "key.csv", index=False, encoding="utf-8-sig")  # the mark makes Excel read UTF-8
-    shown = key[key["parameter"].isin([*parameters(assignment.experiment), ""])]
+    shown = key[key["parameter"].isin([*parameters(exercises.experiment), ""])]
     students = {name: lines.to_dict("records") for name, lines in shown.groupby("student", sort=False)}
     page = TEMPLATES.get_template("key.html").render(
-        assignment=assignment, students=students, common=common_truths(assignment, key), command=command
+        exercises=exercises, students=students, common=common_truths(exercises, key), command=command
     )
     (folder / "key.html").write_text(page, encoding="utf-8")
 
 
-def common_truths(assignment: Assignment, key: pd.DataFrame) -> list[str]:
+def common_truths(exercises: ExerciseSet, key: pd.DataFrame) -> list[str]:
     """The parameters asked for whose truth is the same for every student."""
-    asked = parameters(assignment.experiment)
+    asked = parameters(exercises.experiment)
     truths = key[key["parameter"].isin(asked)].groupby("parameter")["truth"].nunique()
     return list(truths.index[truths == 1]) if key["student"].nunique() > 1 else []

@@ -11,8 +11,8 @@ from scipy import stats
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.classroom.assignment import Assignment, observed
-from simlab.classroom.handouts import write_assignment
+from simlab.classroom.exercises import ExerciseSet, observed
+from simlab.classroom.handouts import write_handouts
 from simlab.classroom.roster import folder_names, read_roster
 from simlab.cli.main import main
 from simlab.experiment.catalogue import names
@@ -77,12 +77,12 @@ def test_the_default_seed_is_secret_and_the_key_records_it():
 
 @pytest.mark.parametrize("name", names())
 def test_no_handout_gives_the_answer_away(name):
-    assignment = Assignment(sl.load_experiment(name), int(SEED))
-    experiment, key = assignment.experiment, write_assignment(assignment, ["Student A"], Path("out"))
+    exercises = ExerciseSet(sl.load_experiment(name), int(SEED))
+    experiment, key = exercises.experiment, write_handouts(exercises, ["Student A"], Path("out"))
     handed = files("out/students/Student-A")
     assert set(handed) == {"data.csv", "task.html"}
     sheet = handed["task.html"].decode().split("</style>")[1]
-    drawn = [str(key[f"setting.{each}"][0]) for each in assignment.secret]
+    drawn = [str(key[f"setting.{each}"][0]) for each in exercises.secret]
     for secret in (name, SEED, experiment.title, experiment.question, *drawn):
         assert not re.search(rf"\b{re.escape(secret)}\b", sheet)
     assert not re.search("frailty|uncensored|censoring", handed["data.csv"].decode().splitlines()[0])
@@ -125,8 +125,8 @@ def test_latent_and_unobserved_columns_stay_behind():
 def test_a_complication_that_is_switched_off_stays_off():
     experiment = sl.load_experiment("beta-attenuation")
     settings = {**experiment.settings, "variance": replace(experiment.settings["variance"], default=0.0)}
-    assert Assignment(experiment, 1).secret == ["variance", "beta"]
-    assert Assignment(replace(experiment, settings=settings), 1).secret == ["beta"]
+    assert ExerciseSet(experiment, 1).secret == ["variance", "beta"]
+    assert ExerciseSet(replace(experiment, settings=settings), 1).secret == ["beta"]
 
 
 def test_the_lecturer_is_told_of_a_truth_that_everyone_shares():

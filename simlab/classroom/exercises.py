@@ -1,4 +1,4 @@
-"""An assignment: for each student a sample from settings of their own, and its answers.
+"""A set of exercises: for each student a sample from settings of their own, and its answers.
 
 The catalogue is public, and so is the truth at an experiment's defaults. The settings that decide the truth
 are therefore drawn anew for each student, off the sliders' steps. A student's random numbers depend on the
@@ -43,7 +43,7 @@ class Exercise:
 
 
 @dataclass(frozen=True, eq=False)
-class Assignment:
+class ExerciseSet:
     """`given` lists, by setting, the values that the lecturer allows; each student gets one of them."""
 
     experiment: Experiment
