@@ -66,12 +66,6 @@ def figure(fig: Figure, run: sl.Run) -> None:
     ranges.set_title("Central 50% and 95% of estimates")
 
 
-def mean_coverage(results: sl.Results) -> tuple[float, float]:
-    """Over all cells together, since each has too few of these costly fits to pin its own down."""
-    rows = results.summary()
-    return rows["coverage"].mean(), float(np.linalg.norm(rows["coverage_mcse"])) / len(rows)
-
-
 def two_types(law: str, sigma: float) -> bool:
     return law == "two types" and sigma >= 0.5
 
@@ -130,8 +124,9 @@ experiment = sl.Experiment(
         ).biased("below", by=0.2),
         sl.claim("Without heterogeneity Cox is unbiased", COX, where={"sigma": 0}).unbiased(within=0.03),
         sl.claim("Timing of events recovers δ", TIMING, where=two_types).unbiased(within=0.05),
-        sl.claim("Its intervals cover at about 95%", TIMING, where=two_types).satisfies(
-            mean_coverage, above=0.91, below=0.99, name="mean coverage"
+        # Each cell has too few of these costly fits to pin its own coverage down.
+        sl.claim("Its intervals cover at about 95%", TIMING, where=two_types).covers(
+            within=0.04, pooled=True
         ),
         sl.claim("It beats Cox even if V is log-normal", TIMING, where={"law": "lognormal"}).beats(COX),
         sl.claim("But there its standard errors are too small", TIMING, where={"law": "lognormal"}).below(

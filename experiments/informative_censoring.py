@@ -67,12 +67,6 @@ def figure(fig: Figure, run: sl.Run) -> None:
     right.set_title("The effect of x, all samples")
 
 
-def mean_coverage(results: sl.Results) -> tuple[float, float]:
-    """Over all cells together, since each has too few of these costly fits to pin its own down."""
-    rows = results.summary()
-    return rows["coverage"].mean(), float(np.linalg.norm(rows["coverage_mcse"])) / len(rows)
-
-
 def positive(dependence: float) -> bool:
     return dependence >= 0.5
 
@@ -127,8 +121,9 @@ experiment = sl.Experiment(
         ).unbiased(within=0.015),
         sl.claim("The joint model recovers survival", "Joint model", "survival").unbiased(within=0.01),
         sl.claim("It recovers β too", "Joint model", "x").unbiased(within=0.025),
-        sl.claim("Its intervals for β cover at about 95%", "Joint model", "x").satisfies(
-            mean_coverage, above=0.92, below=0.98, name="mean coverage"
+        # Each cell has too few of these costly fits to pin its own coverage down.
+        sl.claim("Its intervals for β cover at about 95%", "Joint model", "x").covers(
+            within=0.03, pooled=True
         ),
     ],
     lesson=r"""
