@@ -1,4 +1,4 @@
-"""An assignment on disk: a folder for each student, and beside those the lecturer's key.
+"""A set of exercises on disk: a folder for each student, and beside those the lecturer's key.
 
 A task sheet describes the data and names what to estimate. It leaves out the experiment's name, question,
 model and estimators, since each of them says what is going on in the data.
@@ -13,12 +13,14 @@ from typing import Any
 
 import pandas as pd
 
-from simlab.classroom.assignment import Assignment, Exercise
+from simlab.classroom.exercises import Exercise, ExerciseSet
 from simlab.classroom.roster import folder_names
 from simlab.classroom.scene import parameters
 from simlab.errors import InputError
+from simlab.experiment.declaration import Experiment
 from simlab.report.pages import TEMPLATES
 from simlab.report.tables import spreadsheet_text
+from simlab.study.results import Results
 
 STATA_DATE = datetime(2000, 1, 1)  # a fixed stamp, so that one seed gives one file, byte for byte
 ANSWERS = ["estimator", "parameter", "truth", "estimate", "se", "lower", "upper", "p_value"]
@@ -48,8 +50,8 @@ MEANINGS = {
 }
 
 
-def write_assignment(
-    assignment: Assignment,
+def write_handouts(
+    exercises: ExerciseSet,
     students: Sequence[str],
     folder: Path,
     *,
@@ -67,15 +69,21 @@ def write_assignment(
     with TemporaryDirectory(dir=folder if folder.exists() else folder.parent) as temporary:
         draft, lines = Path(temporary), []
         for student, name in folder_names(students).items():
-            exercise = assignment.exercise(student)
-            _write_handout(assignment, exercise, draft / "students" / name, format, task)
-            lines += [{"student": student, "folder": name, **line} for line in _answers(assignment, exercise)]
+            exercise = exercises.exercise(student)
+            _write_handout(exercises, exercise, draft / "students" / name, format, task)
+            lines += [{"student": student, "folder": name, **line} for line in _answers(exercises, exercise)]
         key = pd.DataFrame(lines)
-        _write_key(assignment, key, draft, command)
+        _write_key(exercises, key, draft, command)
         folder.mkdir(exist_ok=True)
         for each in list(draft.iterdir()):
             each.rename(folder / each.name)
     return key
+
+
+def _asked(experiment: Experiment, results: Results) -> list[str]:
+    """The parameters to ask for: not those that the estimators give only at other settings."""
+    answered = set(results.estimates["parameter"])
+    return [name for name in parameters(experiment) if name in answered or len(results.failures)]
 
 
 def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> str:
@@ -85,12 +93,15 @@ def _in_words(parameter: str, exercise: Exercise, labels: Mapping[str, str]) -> 
         return "A suitable test, with its null hypothesis and p-value"
     if hazard and hazard[-1] in ("baseline", "frailty"):
         return f"The {name} of the {' '.join(hazard)}"
-    if parameter in (*exercise.data, "treated"):
-        return f"The effect of {'treatment' if name == 'treated' else parameter} on the {exercise.scale}"
+    covariates = {column: column for column in exercise.data} | {"treated": "treatment"}
+    if parameter in covariates:
+        return f"The effect of {covariates[parameter]} on the {exercise.scale}"
+    if name in covariates:
+        return f"The effect of {covariates[name]} on the {exercise.scale} of {' '.join(hazard)}"
     return labels.get(parameter, f"The parameter {parameter}")
 
 
-def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, format: str, task: str) -> None:
+def _write_handout(exercises: ExerciseSet, exercise: Exercise, folder: Path, format: str, task: str) -> None:
     folder.mkdir(parents=True)
     data, file = exercise.data, folder / f"data.{format}"
     if format == "dta":
@@ -104,7 +115,7 @@ def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, for
     meanings = [
         MEANINGS.get(name) or MEANINGS.get(roles.get(name, ""), "Covariate") for name in exercise.data
     ]
-    stock, experiment = getattr(exercise.sample, "sampling", None), assignment.experiment
+    stock, experiment = getattr(exercise.sample, "sampling", None), exercises.experiment
     sheet = TEMPLATES.get_template("task.html").render(
         student=exercise.student,
         file=file.name,
@@ -112,8 +123,8 @@ def _write_handout(assignment: Assignment, exercise: Exercise, folder: Path, for
         columns=dict(zip(data.columns, meanings, strict=True)),
         stock=stock,
         window=stock.window if stock and math.isfinite(stock.window) else None,
-        known={experiment.settings[name].label: exercise.cell[name] for name in assignment.disclosed},
-        asked=[_in_words(each, exercise, experiment.labels) for each in parameters(experiment)],
+        known={experiment.settings[name].label: exercise.cell[name] for name in exercises.disclosed},
+        asked=[_in_words(each, exercise, experiment.labels) for each in _asked(experiment, exercise.results)],
         task=task,
     )
     (folder / "task.html").write_text(sheet, encoding="utf-8")
@@ -124,9 +135,9 @@ def _stata_name(name: object) -> str:
     return ("_" + plain if plain[:1].isdigit() else plain)[:32]
 
 
-def _answers(assignment: Assignment, exercise: Exercise) -> Iterator[dict[str, Any]]:
+def _answers(exercises: ExerciseSet, exercise: Exercise) -> Iterator[dict[str, Any]]:
     """A line for each estimator and parameter, and one for each fit that failed."""
-    drawn = {f"setting.{name}": exercise.cell[name] for name in [*assignment.secret, *assignment.given]}
+    drawn = {f"setting.{name}": exercise.cell[name] for name in [*exercises.secret, *exercises.given]}
     for line in exercise.results.estimates[ANSWERS].to_dict("records"):
         yield {**line, "note": "", **drawn}
     for line in exercise.results.failures.to_dict("records"):
@@ -138,19 +149,19 @@ def _answers(assignment: Assignment, exercise: Exercise) -> Iterator[dict[str, A
         }
 
 
-def _write_key(assignment: Assignment, key: pd.DataFrame, folder: Path, command: str) -> None:
+def _write_key(exercises: ExerciseSet, key: pd.DataFrame, folder: Path, command: str) -> None:
     safe = key.map(lambda value: spreadsheet_text(value) if isinstance(value, str) else value)
     safe.to_csv(folder / "key.csv", index=False, encoding="utf-8-sig")  # the mark makes Excel read UTF-8
-    shown = key[key["parameter"].isin([*parameters(assignment.experiment), ""])]
+    shown = key[key["parameter"].isin([*parameters(exercises.experiment), ""])]
     students = {name: lines.to_dict("records") for name, lines in shown.groupby("student", sort=False)}
     page = TEMPLATES.get_template("key.html").render(
-        assignment=assignment, students=students, common=common_truths(assignment, key), command=command
+        exercises=exercises, students=students, common=common_truths(exercises, key), command=command
     )
     (folder / "key.html").write_text(page, encoding="utf-8")
 
 
-def common_truths(assignment: Assignment, key: pd.DataFrame) -> list[str]:
+def common_truths(exercises: ExerciseSet, key: pd.DataFrame) -> list[str]:
     """The parameters asked for whose truth is the same for every student."""
-    asked = parameters(assignment.experiment)
+    asked = parameters(exercises.experiment)
     truths = key[key["parameter"].isin(asked)].groupby("parameter")["truth"].nunique()
     return list(truths.index[truths == 1]) if key["student"].nunique() > 1 else []
