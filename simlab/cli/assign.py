@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from simlab.classroom.assignment import Assignment
-from simlab.classroom.handouts import common_truths, write_assignment
+from simlab.classroom.exercises import ExerciseSet
+from simlab.classroom.handouts import common_truths, write_handouts
 from simlab.classroom.roster import read_roster
 from simlab.cli.experiment_options import command_line, mistakes_in_users_file, set_option
 from simlab.errors import InputError
@@ -58,11 +58,11 @@ def assign(
     words = ["--students", students, "--format", format, "--seed", seed, *sum(options, ())]
     command = command_line("assign", name, *words, settings=settings)
     with mistakes_in_users_file():
-        assignment = Assignment(load_experiment(name), seed, settings)
-        key = write_assignment(assignment, roster, out, format=format, task=_read(task), command=command)
+        exercises = ExerciseSet(load_experiment(name), seed, settings)
+        key = write_handouts(exercises, roster, out, format=format, task=_read(task), command=command)
     click.echo(f"Hand out the {len(roster):,} folders in {out / 'students'}, one to each student.")
     click.echo(f"Keep {out / 'key.html'} and {out / 'key.csv'}. The seed is {seed}.")
-    if common := common_truths(assignment, key):
+    if common := common_truths(exercises, key):
         click.echo(f"The truth of {', '.join(common)} is the same for everyone; the estimates differ.")
     if failed := key["note"].ne("").sum():
         click.echo(f"Fits that failed: {failed:,}. The key says which, and why.")

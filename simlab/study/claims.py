@@ -71,9 +71,16 @@ class claim:
         """The bias is smaller than `within`. No simulation can show that it is exactly zero."""
         return self.near(0.0, within, "bias")
 
-    def covers(self, within: float = 0.03) -> Claim:
-        """Coverage is `within` so much of the nominal level."""
+    def covers(self, within: float = 0.03, pooled: bool = False) -> Claim:
+        """Coverage is `within` so much of the nominal level: in each cell or, if `pooled`, on average."""
         check_positive(within=within)
+
+        def on_average(results: Results) -> Verdict:
+            low, high = results.level - within, results.level + within
+            return self.satisfies(_mean_coverage, low, high, "mean coverage").judge(results)
+
+        if pooled:
+            return Claim(self.text, on_average)
         return self._within(
             "coverage", lambda results, line: (results.level - within, results.level + within)
         )
@@ -233,6 +240,14 @@ def _lines(results: Results, measure: str) -> list[Line]:
     lines: list[Any] = results.summary().to_dict("records")
     measured = {line["parameter"] for line in lines if not isnan(line[measure]) or not line["replications"]}
     return [line for line in lines if line["parameter"] in measured] or lines
+
+
+def _mean_coverage(results: Results) -> tuple[float, float]:
+    """The mean over cells and its MCSE, which takes the cells to be independent."""
+    rows = results.summary()
+    if len(rows[["estimator", "parameter"]].drop_duplicates()) > 1:
+        raise InputError("Coverage is pooled over cells only. Name one estimator and one parameter.")
+    return rows["coverage"].mean(), float(np.linalg.norm(rows["coverage_mcse"])) / len(rows)
 
 
 def _line_key(results: Results, line: Line, without: str = "") -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from simlab.errors import InputError, check_choice, check_level
+from simlab.estimate.confidence import critical_value
 from simlab.study.cells import Cell, expand
 from simlab.study.performance import COLUMNS, groups
 from simlab.study.rows import NOT_APPLICABLE, NUMBERS, Block
@@ -108,7 +108,7 @@ def _applicable(blocks: Sequence[Block]) -> list[Block]:
 def _with_limits(columns: dict[str, Any], level: float) -> dict[str, Any]:
     """The columns, with estimate ± z se where the estimator gave no limits."""
     estimate, lower, upper = columns["estimate"], columns["lower"], columns["upper"]
-    reach = ndtri(0.5 + level / 2) * columns["se"]
+    reach = critical_value(level) * columns["se"]
     missing = np.isnan(lower) & np.isnan(upper)
     with np.errstate(invalid="ignore"):
         return columns | {

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
+from simlab.estimate.confidence import critical_value, wilson
 from simlab.study.rows import NAN, NUMBERS
 
 RATES = ("coverage", "bias_eliminated_coverage", "rejection")
@@ -37,7 +37,7 @@ COLUMNS = (
     ),
     *("mean_variance", "median_variance"),
 )
-Z95 = float(ndtri(0.975))
+Z95 = critical_value(0.95)
 OUTLIER = 10  # robust standard deviations from the median
 
 
@@ -156,13 +156,6 @@ def rate(name: str, outcomes: np.ndarray) -> dict[str, float]:
     lower, upper = wilson(share, n, Z95)
     error = math.sqrt(share * (1 - share) / n) or (upper - lower) / Z95
     return {**_named(name, share, error), f"{name}_lower": lower, f"{name}_upper": upper}
-
-
-def wilson(share: float, n: float, z: float) -> tuple[float, float]:
-    """The rates p for which |share - p| ≤ z √(p(1 - p) / n)."""
-    centre = (n * share + z**2 / 2) / (n + z**2)
-    half = z * math.sqrt(n * share * (1 - share) + z**2 / 4) / (n + z**2)
-    return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
 
 
 def _named(name: str, value: float, error: float) -> dict[str, float]:

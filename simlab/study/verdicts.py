@@ -16,7 +16,7 @@ from typing import Literal
 
 from scipy.special import stdtrit
 
-from simlab.study.performance import wilson
+from simlab.estimate.confidence import wilson
 from simlab.study.wording import capitalised, rounded
 
 Status = Literal["holds", "fails", "undecided"]

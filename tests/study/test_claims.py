@@ -41,6 +41,8 @@ CASES = [
     (of("shrunk").unbiased(0.05), "fails"),
     (of(["mean", "some"], "mu").covers(), "holds"),
     (of("shrunk").covers(), "fails"),
+    (of("mean", "mu").covers(pooled=True), "holds"),
+    (of("shrunk", "mu").covers(pooled=True), "fails"),
     (of("shrunk", where=lambda n: n > 10).undercovers(0.1), "holds"),
     (of("mean").undercovers(0.1), "fails"),
     (of("median").covers(), "undecided"),
