@@ -16,7 +16,7 @@ from scipy import stats
 import simlab as sl
 from benchmarks import classroom as live
 from benchmarks.race import best_time
-from benchmarks.races import STUDY, durations, spells
+from benchmarks.races import PERIODS, STUDY, durations, spells
 
 SIMLAB = Path(sys.executable).with_name("simlab")
 RECID = ["recid", "--time", "durat", "--censored", "cens"]
@@ -70,6 +70,7 @@ def use_every_kernel():
         estimator(sample)
     sl.fit_cox(sample, frailty="gamma")
     sl.fit_cox(sample, entry="entry")
+    sl.fit_cox(spells(PERIODS(200, 2)))
     sl.fit_mph(sample, frailty="lognormal")
     sl.fit_mph(sample, frailty="points")
     sl.logrank_test(sample, by="event", cluster=None)

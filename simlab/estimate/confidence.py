@@ -1,5 +1,6 @@
 """Two-sided confidence limits: the critical value z, and limits that respect a quantity's range."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 from simlab.errors import check_level
 
 
+@lru_cache
 def critical_value(level: float, df: float | None = None) -> float:
     """The normal quantile that leaves (1 - level) / 2 above it, or Student's with `df` degrees of freedom.
 

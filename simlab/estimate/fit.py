@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html import escape
+from math import e, exp
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,15 +72,16 @@ class Fit(Printable):
 
         A frailty's spread can be zero, so its interval starts at 0 wherever the plain one would reach it.
         """
-        half = critical_value(level) * self.standard_errors
-        lower, upper = self.estimates - half, self.estimates + half
-        for j in map(self.names.index, self.positive):
-            value = self.estimates[j]
-            if half[j] < value * (1 if "frailty." in self.names[j] else 200):
-                factor = np.exp(half[j] / value)
+        estimates, half = self.estimates, critical_value(level) * self.standard_errors
+        lower, upper = estimates - half, estimates + half
+        for name in self.positive:
+            j = self.names.index(name)
+            value, reach = estimates.item(j), half.item(j)
+            if reach < value * (1 if "frailty." in name else 200):
+                factor = exp(reach / value)
                 lower[j], upper[j] = value / factor, value * factor
             else:  # the upper limit runs from the plain one at 0 to meet the log scale's
-                lower[j], upper[j] = 0.0, half[j] + (np.e - 1) * value
+                lower[j], upper[j] = 0.0, reach + (e - 1) * value
         return lower, upper
 
     @property

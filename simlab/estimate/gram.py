@@ -37,11 +37,17 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
     return products
 
 
-@kernel
 def group_sums(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     """Each variable summed within groups coded 0, 1, ...: (variables, rows) to (variables, groups)."""
-    sums = np.zeros((len(values), groups))
+    sums = np.zeros(
+        (len(values), groups)
+    )  # numpy gets large arrays from the system faster than a kernel does
+    _add_by_group(np.ascontiguousarray(values), group, sums)
+    return sums
+
+
+@kernel
+def _add_by_group(values: np.ndarray, group: np.ndarray, sums: np.ndarray) -> None:
     for j in range(len(values)):
         for i in range(len(group)):
-            sums[j, group[i]] += values[j, i]
-    return sums
+            sums[j, np.uint64(group[i])] += values[j, i]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from simlab.compiled import kernel
+from simlab.compiled import ONES, kernel
 from simlab.data.spells import Spells
 
 
@@ -43,7 +43,7 @@ class RiskSets(NamedTuple):
 
     def at_risk(self, values: np.ndarray | None = None) -> np.ndarray:
         """The weighted number at risk at each exit time, or the weighted sum of `values` (one a row)."""
-        factor = _ONES if values is None else np.asarray(values, dtype=float)[self.row]
+        factor = ONES if values is None else np.asarray(values[self.row], dtype=float)
         sums = np.empty(len(self.time) + 1)
         sum_at_risk(self.weight, factor, self.slot, self.line_bounds, sums)
         return sums[:-1]
@@ -62,7 +62,7 @@ class RiskSets(NamedTuple):
 
 def risk_sets(spells: Spells) -> RiskSets:
     """Sort the spells into risk sets, honouring `entry`, `strata` and `weights`."""
-    time, strata, late = spells.time, spells.strata, _NO_INDEX
+    time, strata, late = spells.time, spells.strata, NO_INDEX
     if spells.entry is not None:
         late = np.flatnonzero(spells.entry >= time.min())  # an earlier entry misses no exit
         time = np.concatenate([time, spells.entry[late]])
@@ -74,13 +74,13 @@ def risk_sets(spells: Spells) -> RiskSets:
 
     numbers, places = np.empty((4, len(order))), np.empty((2, len(order) + 1), np.int64)
     time_bounds = np.empty(len(line_bounds), np.int64)
-    weights = _ONES if spells.weights is None else spells.weights
+    weights = ONES if spells.weights is None else spells.weights
     count = _scan(order, time, spells.event, weights, late, line_bounds, time_bounds, numbers, places)
     exit_times = numbers[0, :count], numbers[1, :count], time_bounds, line_bounds, places[0, : count + 1]
     return RiskSets(*exit_times, order, numbers[2], numbers[3], places[1, :-1])
 
 
-_NO_INDEX, _ONES = np.empty(0, dtype=np.int64), np.empty(0)
+NO_INDEX = np.empty(0, dtype=np.int64)
 
 
 @register_jitable(fastmath=False)  # reordering these sums would cancel the correction

@@ -33,7 +33,7 @@ def sandwich(
     clusters = int(cluster.max()) + 1
     if clusters < 2:  # scores sum to zero at the maximum, so the errors would all be zero
         raise InputError("Cluster-robust errors need two clusters or more. Pass cluster=None for plain ones.")
-    influence = bread @ group_sums(np.ascontiguousarray(weighted), cluster, clusters)
+    influence = bread @ group_sums(weighted, cluster, clusters)
     return influence @ influence.T
 
 

@@ -132,7 +132,7 @@ class Experiment:
         from simlab.study.study import Study
 
         own: dict[str, Any] = {"grid": self.cells, "parameters": self.parameters, "truth": self.truth}
-        return Study(self.design, estimators=self.estimators, **own | options)
+        return Study(self.design, **{"estimators": self.estimators, **own, **options})
 
     def run(self, reps: int | None = None, **options: Any) -> Run:
         """Run the study; `options` go to `Study.run`."""

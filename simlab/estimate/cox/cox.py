@@ -18,6 +18,7 @@ from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.cox.details import CoxDetails
 from simlab.estimate.cox.frailty import add_gamma_frailty
+from simlab.estimate.cox.head_start import LARGE, head_start
 from simlab.estimate.cox.model import CoxModel
 from simlab.estimate.cox.partial_likelihood import TIES, PartialLikelihood
 from simlab.estimate.fit import Fit
@@ -83,7 +84,7 @@ class CoxSolution(NamedTuple):
     likelihood: PartialLikelihood  # last evaluated at the maximum
     optimum: Optimum
     names: tuple[str, ...]  # the covariates that are identified
-    null: Derivatives  # at β = 0
+    null: Derivatives | None  # at β = 0, if the search started there
     notes: tuple[str, ...]
 
     @property
@@ -98,18 +99,17 @@ class CoxSolution(NamedTuple):
 
 
 def solve_cox(spells: Spells, ties: str) -> CoxSolution:
-    """Climb the partial likelihood from β = 0, leaving out what the strata absorb."""
+    """Climb the partial likelihood, leaving out what the strata absorb."""
     check_choice("treatment of ties", ties, TIES)
     likelihood, names = PartialLikelihood(spells, ties), spells.names
-    start = np.zeros(len(names))
-    null, rounding = likelihood(start), 1e-12 * spells.exits  # less information than this is none
+    near = head_start(spells, ties, likelihood) if len(spells.time) >= LARGE else None
+    start = np.zeros(len(names)) if near is None else near
+    first, rounding = likelihood(start), 1e-12 * spells.exits  # less information than this is none
     notes: tuple[str, ...] = ()
     if spells.strata is not None:
-        sets, identified = likelihood.sets, _varies(null, rounding)
-        count, strata = (
-            _contributing(sets.exits, likelihood.by_time[0], sets.time_bounds),
-            len(sets.time_bounds) - 1,
-        )
+        sets, identified = likelihood.sets, _varies(first, rounding)
+        at_risk = likelihood.by_time[0] if near is None else sets.at_risk()  # at β = 0 every risk is 1
+        count, strata = _contributing(sets.exits, at_risk, sets.time_bounds), len(sets.time_bounds) - 1
         notes = (f"{count:,} of {strata:,} strata contribute: they have an exit with another row at risk.",)
         if not all(identified):
             absorbed = ", ".join(name for name, varies in zip(names, identified, strict=True) if not varies)
@@ -121,17 +121,17 @@ def solve_cox(spells: Spells, ties: str) -> CoxSolution:
             notes += (f"Not identified, and left out, as constant within strata: {absorbed}.",)
             names, start = tuple(compress(names, identified)), start[identified]
             likelihood.keep(identified)
-            null = likelihood(start)
-    optimum = maximize(lambda gamma: null if gamma is start else likelihood(gamma), start)
+            first = likelihood(start)
+    optimum = maximize(lambda gamma: first if gamma is start else likelihood(gamma), start)
     if not optimum.converged or max(optimum.covariance.diagonal().tolist(), default=0) * rounding > 1:
-        _check_identified(likelihood, _varies(null, rounding), names)
+        _check_identified(likelihood, _varies(first, rounding), names)
         optimum = _with_culprits(optimum, likelihood.z, rounding)
-    return CoxSolution(likelihood, optimum, names, null, notes)
+    return CoxSolution(likelihood, optimum, names, first if near is None else None, notes)
 
 
-def _varies(null: Derivatives, rounding: float) -> list[bool]:
+def _varies(derivatives: Derivatives, rounding: float) -> list[bool]:
     """Which covariates differ within some risk set."""
-    return [-curvature > rounding for curvature in null[2].diagonal().tolist()]
+    return [-curvature > rounding for curvature in derivatives[2].diagonal().tolist()]
 
 
 def _check_identified(likelihood: PartialLikelihood, varies: list[bool], names: tuple[str, ...]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from simlab.data.spells import Spells
+from simlab.estimate.cox.partial_likelihood import PartialLikelihood
 from simlab.estimate.fit import Test
 from simlab.estimate.newton import Derivatives
 from simlab.estimate.signature import signature
@@ -20,11 +21,12 @@ class CoxDetails(Mapping[str, Any]):
     as independent, so a fit with clusters has none.
     """
 
-    def __init__(self, spells: Spells, ties: str, null: Derivatives, robust: bool) -> None:
+    def __init__(self, spells: Spells, ties: str, null: Derivatives | None, robust: bool) -> None:
         self._spells, self._ties, self._null, self._robust = spells, ties, null, robust
 
     def __getitem__(self, name: str) -> Any:
-        return self._items[name]
+        item = self._items[name]
+        return self._at_zero[name] if item is ... else item
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)
@@ -33,22 +35,31 @@ class CoxDetails(Mapping[str, Any]):
         return len(self._items)
 
     def __repr__(self) -> str:
-        return repr(self._items)
+        return repr(dict(self))
 
     @cached_property
     def _items(self) -> dict[str, Any]:
-        spells, (loglik, score, hessian) = self._spells, self._null
+        """Those that `_at_zero` supplies are `...`."""
+        spells = self._spells
         strata = "" if spells.strata is None else f", {spells.strata.max() + 1} strata"
         items = {
             "likelihood": f"partial, {self._ties} ties{strata}",
-            "loglik_null": loglik,
+            "loglik_null": ...,
             "last_exit": float(spells.time[spells.event].max()),
             "sample": signature(spells),
         }
         if spells.cluster is not None:
             items |= {"clusters": int(spells.cluster.max()) + 1, "robust": self._robust}
-        elif len(score):
-            statistic = float(score @ np.linalg.lstsq(-hessian, score)[0])
-            p_value = float(chdtrc(len(score), statistic))
-            items["score_test"] = Test("Score test of β = 0", statistic, len(score), p_value)
+        elif spells.names:
+            items["score_test"] = ...
         return items
+
+    @cached_property
+    def _at_zero(self) -> dict[str, Any]:
+        spells = self._spells
+        loglik, score, hessian = self._null or PartialLikelihood(spells, self._ties)(
+            np.zeros(len(spells.names))
+        )
+        statistic = float(score @ np.linalg.lstsq(-hessian, score)[0])
+        test = Test("Score test of β = 0", statistic, len(score), float(chdtrc(len(score), statistic)))
+        return {"loglik_null": loglik, "score_test": test}

@@ -12,10 +12,10 @@ from simlab.estimate.cox.efron import efron_means, efron_terms
 from simlab.estimate.cox.sums import average, breslow, derivatives, expose
 from simlab.estimate.gram import gram
 from simlab.estimate.newton import Derivatives
-from simlab.estimate.risk_sets import risk_sets
+from simlab.estimate.risk_sets import NO_INDEX, risk_sets
 
 TIES = ("efron", "breslow")
-_NO_INDEX, _NO_OFFSET = np.empty(0, dtype=np.int64), np.empty(0)
+_NO_OFFSET = np.empty(0)
 
 
 class PartialLikelihood:
@@ -28,32 +28,33 @@ class PartialLikelihood:
     def __init__(self, spells: Spells, ties: str) -> None:
         self.sets = sets = risk_sets(spells)
         lines, times, count = len(sets.row), len(sets.time), spells.x.shape[1]
-        self.entry_slot = sets.entry_slots() if lines > len(spells.time) else _NO_INDEX
+        self.entry_slot = sets.entry_slots() if lines > len(spells.time) else NO_INDEX
         may_tie = ties == "efron" and (spells.weights is not None or spells.exits > times)
-        self.tied = (sets.exits > 1).nonzero()[0] if may_tie else _NO_INDEX
+        self.tied = (sets.exits > 1).nonzero()[0] if may_tie else NO_INDEX
 
-        self.z, self.unit, self.exit_z = np.empty((count, lines)), np.empty(count), np.empty(count)
-        self.risk, self.expected = np.empty(lines), np.empty(lines)
+        columns, by_line = times + 1 + len(self.tied), np.empty((count + 2, lines))
+        self.z, self.risk, self.expected = by_line[2:], by_line[0], by_line[1]
+        self.means, self.mean_weights = np.empty((count, columns)), np.zeros(columns)
         self.by_time, self.by_tie = np.zeros((5, times + 1)), np.empty((3, len(self.tied)))
-        self.mean_weights = np.zeros(times + 1 + len(self.tied))
+        self.unit, self.exit_z = np.empty(count), np.empty(count)
         self.mean_weights[:times] = sets.exits
-        self.means = np.empty((count, len(self.mean_weights)))
         x = np.ascontiguousarray(spells.x.T)
         _standardize(x, sets.row, sets.line_bounds, sets.exit_weight, self.z, self.unit, self.exit_z)
 
     def __call__(self, gamma: np.ndarray, offset: np.ndarray = _NO_OFFSET) -> Derivatives:
         """The log-likelihood, score and Hessian. An `offset` (one a line) adds to z'γ."""
-        _, exits, _, line_bounds, first_line, _, weight, exit_weight, slot = self.sets
-        z, risk, by_time, tied = self.z, self.risk, self.by_time, self.tied
-        loglik = breslow(gamma, z, offset, weight, exit_weight, slot, line_bounds, exits, risk, by_time)
-        if len(tied):
-            loglik += efron_terms(tied, first_line, exits, exit_weight, risk, by_time, self.by_tie)
-            self.mean_weights[-len(tied) :] = self.by_tie[2]
+        loglik, z = self._expect(gamma, offset), self.z
         self._average(z, self.means)
-        self._expose(by_time, self.expected)
         score, hessian = np.empty(len(z)), np.empty((len(z), len(z)))
-        derivatives(z, self.exit_z, exits, self.expected, self.means, self.mean_weights, score, hessian)
+        derivatives(
+            z, self.exit_z, self.sets.exits, self.expected, self.means, self.mean_weights, score, hessian
+        )
         return loglik, score, hessian
+
+    def score(self, gamma: np.ndarray) -> np.ndarray:
+        """The score alone, which needs no means of the risk sets: Σ D_k m_k is also Σ e_i z_i."""
+        self._expect(gamma, _NO_OFFSET)
+        return self.exit_z - self.z.dot(self.expected)
 
     def keep(self, covariates: list[bool]) -> None:
         """Leave out all but these covariates (a mask)."""
@@ -98,6 +99,17 @@ class PartialLikelihood:
             schoenfeld = exited[rows] * (self.z[:, rows] - self.means.take(self.sets.slot[rows], axis=1))
             np.subtract(schoenfeld, residuals[:, rows], out=residuals[:, rows])
         return residuals
+
+    def _expect(self, gamma: np.ndarray, offset: np.ndarray) -> float:
+        """Fill in the risks, the hazard and the exits expected, and return the log-likelihood."""
+        _, exits, _, line_bounds, first_line, _, weight, exit_weight, slot = self.sets
+        risk, by_time, tied = self.risk, self.by_time, self.tied
+        loglik = breslow(gamma, self.z, offset, weight, exit_weight, slot, line_bounds, exits, risk, by_time)
+        if len(tied):
+            loglik += efron_terms(tied, first_line, exits, exit_weight, risk, by_time, self.by_tie)
+            self.mean_weights[-len(tied) :] = self.by_tie[2]
+        self._expose(by_time, self.expected)
+        return loglik
 
     def _exit_weights(self, g: np.ndarray | None) -> np.ndarray:
         return (

@@ -112,14 +112,15 @@ def _compare(groups: Groups, sets: RiskSets, n: np.ndarray, w: np.ndarray) -> tu
     lines, since a sum over the times at which a line is at risk is a running sum read at its slot.
     """
     d, free = sets.exits, len(groups.labels) - 1
-    group, cluster = groups.codes[sets.row], groups.spells.cluster
+    codes = groups.codes.astype(np.min_scalar_type(free))  # short numbers are quicker to put in order
+    group, cluster = codes[sets.row], groups.spells.cluster
     observed = np.bincount(group, sets.exit_weight * by_line(sets, w), free + 1)
     weighted_exits = w * d
     # The factor for ties is (n - d) / (n - 1), and 1 for a lone exit of a fractional weight.
     spread = w * weighted_exits * np.maximum(n - d, 0) / np.maximum(n - np.minimum(d, 1), 1e-13 * n)
     expected, variance = np.empty(free + 1), np.zeros((free, free))
     for g in range(free):
-        share = sets.at_risk(groups.codes == g) / n
+        share = sets.at_risk(codes == g) / n
         expected[g] = weighted_exits @ share
         variance[g, g] = spread @ (share * (1 - share))
         if g > 0:

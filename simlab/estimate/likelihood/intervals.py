@@ -139,7 +139,7 @@ class IntervalLikelihood(Likelihood):
         return self.exits[0] + exits, h[: self.count] + halves
 
     def _by_unit(self, values: np.ndarray) -> np.ndarray:
-        return group_sums(np.ascontiguousarray(values), self.owner, self.count)
+        return group_sums(values, self.owner, self.count)
 
     def _given(self, log_v: np.ndarray, h: np.ndarray) -> Given:
         v = np.exp(log_v) + np.zeros(self.count)
