@@ -58,26 +58,38 @@ def _aalen_johansen(spells: Spells) -> Curves:
     survival, per_stayer = product_limit(sets.exits, n)
     jump = np.append(1.0, survival)[:-1] / n  # what one exit adds to its cause's incidence
     emptied = sets.time[survival == 0][:1]
-    curves = {}
+    greenwood, curves = sets.exits / n * per_stayer, {}
     for k, cause in enumerate(spells.causes, start=1):
         is_cause = np.asarray(spells.cause == k)
         d = sets.exiting(is_cause)
         incidence = np.minimum((jump * d).cumsum(), 1.0)
+        moves = np.flatnonzero(d > 0)  # other causes' exits change neither the curve nor its variance
         if spells.cluster is None:
-            # R = F(t) - F(u) is multiplied out, which leaves running sums over u.
-            cross, greenwood = jump * d / n, sets.exits / n * per_stayer
-            constant = jump**2 * d * (1 - d / n) + 2 * incidence * cross + incidence**2 * greenwood
-            linear = -2 * (cross + incidence * greenwood)
-            variance = constant.cumsum() + incidence * linear.cumsum() + incidence**2 * greenwood.cumsum()
+            variance = _variance(incidence, greenwood, moves, jump[moves], d[moves], n[moves])
         else:
             own = by_line(sets, jump) * is_cause[sets.row] + by_line(sets, incidence * per_stayer)
             terms = (np.ones_like(n), own), (-incidence, by_line(sets, per_stayer))
-            variance = running_variance(sets, spells.cluster, *terms)
-        moves = d > 0  # other causes' exits change neither the curve nor its variance
-        curves[cause] = IncidenceCurve(
-            bare, sets.time[moves], d[moves], incidence[moves], variance[moves], emptied
-        )
+            variance = running_variance(sets, spells.cluster, *terms)[moves]
+        curves[cause] = IncidenceCurve(bare, sets.time[moves], d[moves], incidence[moves], variance, emptied)
     return Curves(("cause",), curves, spells.notes)
+
+
+def _variance(
+    incidence: np.ndarray,
+    greenwood: np.ndarray,
+    moves: np.ndarray,
+    jump: np.ndarray,
+    d: np.ndarray,
+    n: np.ndarray,
+) -> np.ndarray:
+    """The variance where the curve `moves`; the last three arguments are at those times only.
+
+    R = F(t) - F(u) is multiplied out, which leaves running sums over u.
+    """
+    f, cross = incidence[moves], jump * d / n
+    own = (jump**2 * d * (1 - d / n) + 2 * f * cross).cumsum() - 2 * f * cross.cumsum()
+    by_power = [(greenwood * incidence**power).cumsum()[moves] for power in range(3)]
+    return own + f**2 * by_power[0] - 2 * f * by_power[1] + by_power[2]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
