@@ -7,7 +7,6 @@ import tempfile
 import time
 import tracemalloc
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,10 +14,10 @@ from scipy import stats
 
 import simlab as sl
 from benchmarks import classroom as live
+from benchmarks.interfaces import SIMLAB
 from benchmarks.race import best_time
-from benchmarks.races import PERIODS, STUDY, durations, spells
+from benchmarks.samples import PERIODS, STUDY, durations, spells
 
-SIMLAB = Path(sys.executable).with_name("simlab")
 RECID = ["recid", "--time", "durat", "--censored", "cens"]
 
 
@@ -101,18 +100,8 @@ def peak_bytes(call):
     return peak
 
 
-def growth():
-    samples = [spells(durations(n, 10, variance=1.0)) for n in (10_000, 100_000, 1_000_000)]
-    for name, fit in {"Cox": sl.fit_cox, "Weibull": sl.fit_ph, "MPH": sl.fit_mph}.items():
-        times = [best_time(partial(fit, sample), budget=4)[1] for sample in samples]
-        for sample, (before, after) in zip(samples[1:], pairwise(times), strict=True):
-            yield (
-                f"{name}: time for {len(sample):,} rows over that for a tenth of them",
-                after / before,
-                "",
-                13,
-            )
-    large = samples[-1]
+def memory():
+    large = spells(durations(1_000_000, 10))
     data = large.x.nbytes + large.time.nbytes + large.event.nbytes
     yield "Cox: peak memory over its data", peak_bytes(partial(sl.fit_cox, large)) / data, "", 4
 
@@ -128,4 +117,4 @@ def classroom():
         yield f"Classroom: {what}", seconds, "s", budget
 
 
-BUDGETS = [command_line, compilation, runner, growth, classroom]
+BUDGETS = [command_line, compilation, runner, memory, classroom]

@@ -60,20 +60,27 @@ class R:
     most_rows: float = np.inf
 
     def run(self, frame):
-        if shutil.which(RSCRIPT) is None:
-            raise Missing("R")
+        """The answer, and the best time as R measures it, with the data already in memory."""
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "data")
             frame.to_numpy(float).T.tofile(data)
-            script = Path(__file__).with_name("peers.R")
-            command = [RSCRIPT, script, self.package, self.function, data, str(len(frame)), *frame.columns]
-            done = subprocess.run(command, capture_output=True, text=True, cwd=folder)
+            seconds, *answer = self._script(data, str(len(frame)), *frame.columns)
+        return np.array(answer), seconds
+
+    def once(self, file):
+        """The answer of a script that reads this CSV file and does the work once."""
+        return np.array(self._script(file)[1:])
+
+    def _script(self, data, *layout):
+        if shutil.which(RSCRIPT) is None:
+            raise Missing("R")
+        command = [RSCRIPT, Path(__file__).with_name("peers.R"), self.package, self.function, data, *layout]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=data.parent)
         if done.returncode == 3:
             raise Missing(f"R's {self.package}")
         if done.returncode:
             raise RuntimeError(done.stderr)
-        seconds, *answer = map(float, done.stdout.splitlines()[-1].split())
-        return np.array(answer), seconds
+        return [float(word) for word in done.stdout.splitlines()[-1].split()]
 
 
 @dataclass
@@ -87,6 +94,7 @@ class Race:
     sizes: list
     target: float = 2
     agree: object = field(default=lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-3, atol=1e-4))
+    grows_to: int = 1_000_000  # the most rows in `growth`; 0 to be left out of it
 
     def rows(self, most_rows, missing):
         """A table row for each size. Peers that are not installed are added to `missing`."""

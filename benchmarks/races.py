@@ -1,163 +1,58 @@
 """Every estimator, the simulator and a whole study, each beside the peers that have it."""
 
-import os
 from functools import partial
 from importlib import import_module as load
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 import simlab as sl
 from benchmarks.race import Python, R, Race
+from benchmarks.runners import (
+    from_frame,
+    last_before_one,
+    lifelines,
+    plain,
+    prepared,
+    rust,
+    rust_slopes,
+    slopes,
+    statsmodels,
+    surpyval,
+    within,
+)
+from benchmarks.samples import (
+    ARM,
+    CAUSES,
+    FRAIL,
+    LATE,
+    LOGS,
+    PAIRS,
+    PERIODS,
+    STUDY,
+    VISITS,
+    counts,
+    design,
+    durations,
+    formula,
+    programme,
+)
 
 SMALL, LARGE = [(500, 2), (5_000, 5)], [(100_000, 10)]
 ALL = [*SMALL, (1_000_000, 10)]
-
-
-def durations(n, p, variance=0.0, group=None, extra=None):
-    """Weibull spells with about 30% censoring, and the columns that `extra` makes from them."""
-    rng = np.random.default_rng(n + p)
-    x = rng.normal(size=(p, n))
-    groups = np.arange(n) // group(n) if group else np.arange(n)
-    v = rng.gamma(1 / variance, variance, n)[groups] if variance else 1.0
-    time = (rng.exponential(size=n) / (v * np.exp(np.linspace(1, -0.5, p) @ x / np.sqrt(p)))) ** (1 / 1.3)
-    censor = rng.uniform(0.1, 3, n)
-    frame = pd.DataFrame({f"x{j + 1}": line for j, line in enumerate(x)})
-    frame = frame.assign(time=np.minimum(time, censor), event=(time < censor) * 1)
-    frame = frame.assign(group=groups) if group else frame
-    return frame.assign(**extra(frame, rng)) if extra else frame
-
-
-def plus(**columns):
-    return partial(durations, extra=lambda frame, rng: {name: f(frame, rng) for name, f in columns.items()})
-
-
-def names(frame):
-    return [name for name in frame.columns if name.startswith("x")]
-
-
-def formula(frame, left=""):
-    return (f"{left} ~ " if left else "") + " + ".join(names(frame))
-
-
-def spells(frame, **roles):
-    return sl.Spells.from_frame(frame, formula(frame), **{"time": "time", "event": "event"} | roles)
-
-
-def slopes(fit):
-    return fit.estimates[: len(fit.covariates)]
-
-
-def prepared(fit, answer=slopes, **roles):
-    return Python("simlab", fit, answer, partial(spells, **roles))
-
-
-def from_frame(fit, answer=slopes, **roles):
-    return Python("simlab", lambda frame: fit(spells(frame, **roles)), answer)
-
-
-def plain(estimator, answer, **roles):
-    roles = {"time": "time", "event": "event"} | roles
-    return Python("simlab", lambda frame: estimator(sl.Spells.from_frame(frame, **roles)), answer)
-
-
-def rust(function, answer, right=None, left="Surv(time, event)", **options):
-    def call(frame):
-        return getattr(load("survival"), function)(
-            f"{left} ~ {right or formula(frame)}", data=frame, **options
-        )
-
-    return Python("survival", call, answer)
-
-
-def rust_slopes(fit):
-    return load("survival").coef(fit)[1:]
-
-
-def lifelines(fitter, answer):
-    def call(frame):
-        return getattr(load("lifelines"), fitter)().fit(frame, "time", "event")
-
-    return Python("lifelines", call, answer, most_rows=5_000)
-
-
-def surpyval(model, answer, most_rows=5_000, **options):
-    def call(frame):
-        arrays = {
-            "x": frame["time"].to_numpy(),
-            "Z": frame[names(frame)].to_numpy(),
-            "c": 1 - frame["event"].to_numpy(),
-        }
-        return getattr(load("surpyval"), model).fit(**arrays, **{key: f(frame) for key, f in options.items()})
-
-    return Python("surpyval", call, answer, most_rows=most_rows)
-
-
-def statsmodels(model):
-    def call(frame):
-        api = load("statsmodels.api")
-        x = np.column_stack([frame[names(frame)].to_numpy(), np.ones(len(frame))])
-        return getattr(api, model)(frame["y"].to_numpy(), x).fit(disp=0).params[: x.shape[1] - 1]
-
-    return Python("statsmodels", call, np.asarray)
-
-
-def last_before_one(values):
-    return lambda fit: np.asarray(getattr(fit, values))[np.searchsorted(fit.time, 1, side="right") - 1]
-
-
-def counts(n, p):
-    frame = durations(n, p)
-    rng = np.random.default_rng(1)
-    return frame.assign(y=rng.poisson(rng.gamma(2, 0.5, n) * np.exp(0.5 * frame["x1"])))
-
-
-def programme(n, p):
-    """durmod's example, from the file that PROGRAMME names, or else drawn from a like design."""
-    if "PROGRAMME" in os.environ:
-        return pd.read_csv(os.environ["PROGRAMME"]).rename(
-            columns={"start": "entry", "stop": "time", "job": "event"}
-        )
-    exit = sl.MPH(sl.Exponential(np.exp(-2)), {"x1": 1.0, "x2": -1.0})
-    start = sl.MPH(sl.Exponential(np.exp(-2.5)), {"x1": 1.0, "x2": 0.5})
-    model = sl.TimingOfEvents(exit, start, 0.2, sl.JointLogNormalFrailty((1, 1), 0.5))
-    design = sl.Design(
-        model, n, {"x1": stats.norm(), "x2": stats.norm()}, sl.CensorRandomly(stats.uniform(0, 80))
-    )
-    frame = design.simulate(1).to_frame().assign(entry=0.0, id=np.arange(n))
-    treated = frame[frame["treated_at"] < frame["time"]]
-    before, after = (
-        treated.assign(time=treated["treated_at"], event=0),
-        treated.assign(entry=treated["treated_at"]),
-    )
-    return pd.concat([frame.drop(treated.index), before, after]).sort_values(["id", "time"]).astype(float)
-
-
-def design(variance, n=500):
-    model = sl.MPH(sl.Weibull(shape=1.0), beta={"x": 1.0}, frailty=sl.GammaFrailty(variance))
-    return sl.Design(model, n=n, covariates={"x": stats.norm()}, censoring=sl.CensorAt(5.0))
-
-
-STUDY = sl.Study(design, {"variance": [0, 1]}, {"Cox": sl.fit_cox, "Weibull": sl.fit_ph, "MPH": sl.fit_mph})
-
-
-def within(gap):
-    """For answers from different random samples, or different approximations."""
-    return lambda ours, theirs: np.allclose(ours, theirs, rtol=0, atol=gap)
-
-
-ARM = plus(arm=lambda frame, rng: rng.integers(0, 2, len(frame)))
-PERIODS = plus(
-    event=lambda frame, _: frame["event"] * (frame["time"] <= 1.5),
-    time=lambda frame, _: np.minimum(np.ceil(frame["time"] * 4) / 4, 1.5),
-)
-VISITS = plus(
-    lower=lambda frame, _: np.where(frame["event"], np.floor(frame["time"] * 4) / 4, frame["time"]),
-    upper=lambda frame, _: np.where(frame["event"], np.ceil(frame["time"] * 4) / 4, np.nan),
-)
+GRID = np.linspace(0, 2, 101)
 BARE = {"R coxph.fit": R("cox_fit")}
-PAIRS = partial(durations, variance=1.0, group=lambda n: 2)
+
+
+def predicted(fit):
+    """The survival to time 1 of a person whose covariates are all 1."""
+    return sl.predict_survival(fit, [1.0], {name: [1.0] for name in fit.covariates})
+
+
+def no_lower(ours, theirs):
+    """For the log-likelihoods of two searches, which may end at different local maxima."""
+    return -0.01 < ours[0] - theirs[0] < 20
+
 
 RACES = [
     Race("Cox, prepared", durations, prepared(sl.fit_cox), BARE, [*ALL, (5_000, 50)]),
@@ -170,7 +65,7 @@ RACES = [
     ),
     Race(
         "Cox, start/stop rows",
-        plus(entry=lambda frame, rng: frame["time"] * rng.uniform(0, 0.9, len(frame))),
+        LATE,
         prepared(sl.fit_cox, entry="entry"),
         {"R agreg.fit": R("cox_fit")},
         SMALL + LARGE,
@@ -211,6 +106,7 @@ RACES = [
         {"R coxph": R("cox_frailty")},
         SMALL,
         agree=within(0.02),
+        grows_to=100_000,
     ),
     Race(
         "Test of proportional hazards",
@@ -218,6 +114,20 @@ RACES = [
         from_frame(sl.proportional_hazards_test, lambda test: test.statistic),
         {"R cox.zph": R("zph")},
         SMALL,
+    ),
+    Race(
+        "Hausman test",
+        PAIRS,
+        from_frame(sl.hausman_test, lambda test: test.details["textbook"].statistic, strata="group"),
+        {"R, two coxph fits": R("hausman")},
+        SMALL,
+    ),
+    Race(
+        "Cox, with a prediction",
+        durations,
+        from_frame(lambda spells: predicted(sl.fit_cox(spells)), np.asarray),
+        {"R coxph and survfit": R("prediction")},
+        SMALL + LARGE,
     ),
     Race(
         "Weibull, from a frame",
@@ -235,7 +145,7 @@ RACES = [
     ),
     Race(
         "Weibull, gamma frailty",
-        partial(durations, variance=1.0),
+        FRAIL,
         from_frame(sl.fit_mph),
         {
             "surpyval": surpyval(
@@ -244,6 +154,43 @@ RACES = [
         },
         ALL,
         30,
+    ),
+    Race(
+        "Weibull, shared gamma frailty",
+        PAIRS,
+        from_frame(sl.fit_mph, cluster="group"),
+        {"surpyval": surpyval("WeibullFrailty", lambda fit: fit.beta, groups=lambda frame: frame["group"])},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Weibull, log-normal frailty",
+        FRAIL,
+        from_frame(partial(sl.fit_mph, frailty="lognormal")),
+        {},
+        SMALL + LARGE,
+        grows_to=100_000,
+    ),
+    Race(
+        "Weibull, delayed entry",
+        LATE,
+        from_frame(sl.fit_ph, entry="entry"),
+        {"R flexsurvreg": R("late_entry", "flexsurv", 5_000)},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Weibull, stock sample",
+        LATE,
+        from_frame(sl.fit_ph, entry="entry", sampling=sl.Stock(10)),
+        {},
+        SMALL,
+        grows_to=100_000,
+    ),
+    Race(
+        "Gompertz",
+        durations,
+        from_frame(partial(sl.fit_ph, baseline="gompertz")),
+        {"R flexsurvreg": R("gompertz", "flexsurv", 5_000)},
+        SMALL + LARGE,
     ),
     Race(
         "Weibull, intervals",
@@ -281,7 +228,7 @@ RACES = [
     ),
     Race(
         "Censored regression",
-        plus(y=lambda frame, _: np.log(frame["time"]), censored=lambda frame, _: 1 - frame["event"]),
+        LOGS,
         Python(
             "simlab",
             lambda frame: sl.fit_censored_regression(frame, formula(frame, "y"), censored="censored"),
@@ -294,10 +241,17 @@ RACES = [
         SMALL + LARGE,
     ),
     Race(
+        "Least squares",
+        LOGS,
+        Python("simlab", lambda frame: sl.fit_least_squares(frame, formula(frame, "y")), slopes),
+        {"statsmodels": statsmodels("OLS"), "R lm": R("least_squares")},
+        SMALL + LARGE,
+    ),
+    Race(
         "Poisson",
         counts,
         Python("simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y")), slopes),
-        {"statsmodels": statsmodels("Poisson"), "R glm": R("poisson_fit")},
+        {"statsmodels": statsmodels("Poisson", disp=0), "R glm": R("poisson_fit")},
         SMALL + LARGE,
     ),
     Race(
@@ -306,7 +260,7 @@ RACES = [
         Python(
             "simlab", lambda frame: sl.fit_counts(frame, formula(frame, "y"), distribution="negbin"), slopes
         ),
-        {"statsmodels": statsmodels("NegativeBinomial")},
+        {"statsmodels": statsmodels("NegativeBinomial", disp=0)},
         SMALL + LARGE,
     ),
     Race(
@@ -341,24 +295,60 @@ RACES = [
         3,
     ),
     Race(
+        "Rank-sum test",
+        ARM,
+        plain(partial(sl.ranksum_test, by="arm"), lambda test: test.statistic, event=None),
+        {
+            "scipy": Python(
+                "scipy",
+                lambda frame: stats.ranksums(*(frame["time"][frame["arm"] == arm] for arm in (0, 1))),
+                lambda test: test.statistic**2,
+            )
+        },
+        SMALL + LARGE,
+    ),
+    Race(
+        "Life table",
+        durations,
+        plain(partial(sl.life_table, width=0.25), lambda table: table.survival(1.0)),
+        {"R lifetab": R("life_table", "KMsurv")},
+        SMALL + LARGE,
+    ),
+    Race(
+        "Smoothed hazard",
+        durations,
+        plain(
+            lambda spells: sl.smoothed_hazard(spells, bandwidth=0.3).hazard(GRID), lambda hazard: hazard[50]
+        ),
+        {"R muhaz": R("smoothed_hazard", "muhaz")},
+        SMALL + LARGE,
+    ),
+    Race(
         "Cumulative incidence",
-        plus(cause=lambda frame, rng: frame["event"] * rng.integers(1, 3, len(frame))),
+        CAUSES,
         plain(sl.cumulative_incidence, lambda curves: curves[1].incidence(1.0), event=None, cause="cause"),
         {"R cuminc": R("incidence", "cmprsk")},
         SMALL + LARGE,
     ),
-    Race(
-        "Simulation",
-        durations,
-        Python(
-            "simlab",
-            lambda design: design.simulate(1),
-            lambda sample: sample.event.mean(),
-            lambda frame: design(1.0, len(frame)),
-        ),
-        {"R, by hand": R("simulate")},
-        [(500, 1), (5_000, 1), (1_000_000, 1)],
-        agree=within(0.08),
+    *(
+        Race(
+            name,
+            durations,
+            Python(
+                "simlab",
+                lambda design: design.simulate(1),
+                lambda sample: sample.event.mean(),
+                lambda frame: design(1.0, len(frame)),
+            ),
+            peers,
+            [(500, 1), (5_000, 1), (1_000_000, 1)],
+            agree=within(0.08),
+            grows_to=1_000_000 if name == "Simulation" else 0,
+        )
+        for name, peers in {
+            "Simulation": {"R simsurv": R("simulate", "simsurv", 5_000)},
+            "Simulation, beside bare R": {"R, three lines": R("bare_draws")},
+        }.items()
     ),
     Race(
         "Study: 2 cells, 200 replications, 3 estimators",
@@ -372,6 +362,34 @@ RACES = [
         [(500, 1)],
         20,
         within(0.04),
+        grows_to=0,
+    ),
+    Race(
+        "Mass points, search to 3",
+        FRAIL,
+        from_frame(
+            partial(sl.fit_mph, baseline="exponential", frailty="points", points=3), lambda fit: fit.loglik
+        ),
+        {"R durmod": R("mass_points", "durmod")},
+        SMALL,
+        100,
+        no_lower,
+        grows_to=100_000,
+    ),
+    Race(
+        "Competing risks, search to 3 points",
+        CAUSES,
+        from_frame(
+            partial(sl.fit_competing_risks, baseline="exponential", points=3),
+            lambda fit: fit.loglik,
+            event=None,
+            cause="cause",
+        ),
+        {"R durmod": R("competing_risks", "durmod")},
+        SMALL,
+        100,
+        no_lower,
+        grows_to=100_000,
     ),
     Race(
         "Timing of events, search to 11 points",
@@ -386,6 +404,7 @@ RACES = [
         {"R durmod": R("timing_of_events", "durmod")},
         [(5_000, 2)],
         100,
-        lambda ours, theirs: -0.01 < ours[0] - theirs[0] < 20,
+        no_lower,
+        grows_to=0,
     ),
 ]

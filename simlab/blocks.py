@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-ROWS = 8192  # in a block
+ROWS = 16_384  # in a block
 CHUNK = 512  # in the innermost loops, which work from the nearest and smallest cache
 
 # The C allocator hands freed memory back to the system, and is slow to get it again for the next block,

@@ -77,7 +77,7 @@ def test_collinearity_is_judged_on_all_blocks(monkeypatch):
         sl.fit_ph(sl.Spells.from_frame(data, "late + x + twice", **EXACT))
 
 
-@pytest.mark.parametrize(("groups", "rows"), [(0, 0), (1, 10**6), (7, 8193), (100_001, 100_001)])
+@pytest.mark.parametrize(("groups", "rows"), [(0, 0), (1, 10**6), (7, 40_001), (100_001, 100_001)])
 def test_blocks_cover_every_group_once(groups, rows):
     covered = np.concatenate([np.arange(groups)[part] for part in blocks.of_groups(groups, rows)])
     np.testing.assert_array_equal(covered, np.arange(groups))

@@ -90,14 +90,18 @@ def _life_table(spells: Spells, edges: np.ndarray, method: str) -> LifeTable:
             f"No spell is observed between the edges. Times run from {start:g} to {spells.time.max():g}."
         )
 
+    of_ends = edges.searchsorted(spells.time, "right")
+
     def count(times: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The weight before the first edge, in each interval, and after the last edge."""
-        return np.bincount(edges.searchsorted(times, "right"), weights, len(edges) + 1)
+        interval = of_ends if times is spells.time else edges.searchsorted(times, "right")
+        return np.bincount(interval, weights, len(edges) + 1)
 
     (entry_times, entering), (censor_times, leaving) = _entries_and_censorings(spells)
     exits, censored = count(spells.time, spells.frequency * spells.event), count(censor_times, leaving)
     entered = count(entry_times, entering)
-    punctual = count(entry_times, entering * np.isin(entry_times, edges))  # these miss none of their interval
+    on_edge = edges.take(edges.searchsorted(entry_times), mode="clip") == entry_times
+    punctual = count(entry_times, entering * on_edge)  # these miss none of their interval
     at_start = np.cumsum((exits + censored - entered)[::-1])[::-1] + punctual
     at_start, entered, censored, exits = (
         each[1:-1] for each in (at_start, entered - punctual, censored, exits)

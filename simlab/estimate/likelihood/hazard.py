@@ -80,7 +80,8 @@ class Hazard:
         """Λ(time) - Λ(entry) by row, and its derivatives."""
         integral = self.family.integral(alpha, self.at_time)
         if self.late is not None:
-            integral[:, self.late] -= self.family.integral(alpha, self.at_entry)
+            for line, before in zip(integral, self.family.integral(alpha, self.at_entry), strict=True):
+                line[self.late] -= before
         return integral
 
     def starting_hazard(self) -> np.ndarray:

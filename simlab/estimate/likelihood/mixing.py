@@ -102,20 +102,18 @@ class Points:
         log_v, masses = self.split(phi)
         v, (hazards, points), units = np.exp(log_v), log_v.shape, h.shape[1]
         value, posterior = normalise(self.given(log_v, exits, h) + np.log(masses)[:, None])
-        slope, curvature = (
-            np.empty((hazards + len(phi), units)),
-            np.empty((hazards, hazards + len(phi), units)),
-        )
+        slope = np.empty((hazards + len(phi), units))
+        curvature = np.empty((hazards, hazards + len(phi), units))
         _point_moments(v, masses, posterior, exits, h, slope, curvature)
 
         def own(weights: np.ndarray) -> np.ndarray:
             shares = slope[hazards:]
             total = _point_curvature(v, posterior, weights, exits, h) - gram(shares, weights, shares, True)
             # The masses must add up to 1, which ties each to all the others.
-            tie = np.outer(shares @ weights, masses)
+            tie = shares.dot(weights)[:, None] * masses
             total[:, -points:] -= tie
             total[-points:] -= tie.T
-            total[-points:, -points:] -= weights.sum() * np.diag(masses)
+            total.ravel()[:: len(total) + 1][-points:] -= weights.sum() * masses  # the end of its diagonal
             return total
 
         return Moments(value, slope, curvature, own)
