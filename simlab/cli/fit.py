@@ -11,7 +11,7 @@ import click
 import simlab as sl
 from simlab.cli import model_options as opt
 from simlab.cli.data_options import ROLE_OPTIONS, WEIGHTS, Data, column_option, data_options, given
-from simlab.cli.fit_output import Findings, show
+from simlab.cli.fit_output import Printout, show
 from simlab.errors import InputError, unknown
 
 NOT_CONVERGED = 3  # the exit status; 1 is a mistake in the data, and 2 one in the command
@@ -64,18 +64,18 @@ def fit() -> None:
 def model(
     roles: list[click.Option], *options: Any, has_ratios: bool = True
 ) -> Callable[[Any], click.Command]:
-    """Make a subcommand of a function from the data and the stated options to its findings."""
+    """Make a subcommand of a function from the data and the stated options to its printout."""
 
-    def decorate(estimate: Callable[..., Findings]) -> click.Command:
+    def decorate(estimate: Callable[..., Printout]) -> click.Command:
         @wraps(estimate)
         def command(data: Data, json: bool, ratios: bool = False, **stated: Any) -> None:
             stated = given(stated) | ({"frailty": None} if stated.get("frailty") == "none" else {})
-            findings = estimate(data, **stated)
-            if ratios and findings.fit.converged:
-                findings.extras["ratios"] = sl.ratios(findings.fit)
-            show(findings, json)
-            if not findings.fit.converged:
-                click.echo(f"Error: the fit did not converge. {findings.fit.reason}", err=True)
+            printout = estimate(data, **stated)
+            if ratios and printout.fit.converged:
+                printout.extras["ratios"] = sl.ratios(printout.fit)
+            show(printout, json)
+            if not printout.fit.converged:
+                click.echo(f"Error: the fit did not converge. {printout.fit.reason}", err=True)
                 raise click.exceptions.Exit(NOT_CONVERGED)
 
         output = [opt.flag_option("--json", "Print the result as JSON.")]
@@ -111,17 +111,17 @@ def take_spells(data: Data, options: dict[str, Any]) -> sl.Spells:
     opt.flag_option("--proportionality", "Add the test of proportional hazards."),
     opt.flag_option("--hausman", "Add the test of stratified against pooled, by --strata or else --cluster."),
 )
-def cox(data: Data, proportionality: bool, hausman: bool, **options: Any) -> Findings:
+def cox(data: Data, proportionality: bool, hausman: bool, **options: Any) -> Printout:
     """Cox's proportional hazards, with a free baseline."""
     spells = take_spells(data, options)
-    findings = Findings(sl.fit_cox(spells, **options), {})
+    printout = Printout(sl.fit_cox(spells, **options), {})
     if (proportionality or hausman) and options.pop("frailty", None):
         raise InputError("--proportionality and --hausman test the model without --frailty.")
-    if proportionality and findings.fit.converged:
-        findings.extras["proportionality"] = sl.proportional_hazards_test(spells, **options)
-    if hausman and findings.fit.converged:
-        findings.extras["hausman"] = sl.hausman_test(spells, **options)
-    return findings
+    if proportionality and printout.fit.converged:
+        printout.extras["proportionality"] = sl.proportional_hazards_test(spells, **options)
+    if hausman and printout.fit.converged:
+        printout.extras["hausman"] = sl.hausman_test(spells, **options)
+    return printout
 
 
 @model(
@@ -132,12 +132,12 @@ def cox(data: Data, proportionality: bool, hausman: bool, **options: Any) -> Fin
     opt.PERIODS,
     opt.STOCK,
 )
-def ph(data: Data, refine: bool, **options: Any) -> Findings:
+def ph(data: Data, refine: bool, **options: Any) -> Printout:
     """Proportional hazards, with a parametric baseline."""
     spells = take_spells(data, options)
     if refine and (options.pop("baseline", "piecewise") != "piecewise" or options):
         raise InputError("--refine finds its own baseline, and takes no --baseline, --cuts or --likelihood.")
-    return Findings((sl.refine_piecewise if refine else sl.fit_ph)(spells, **options), {})
+    return Printout((sl.refine_piecewise if refine else sl.fit_ph)(spells, **options), {})
 
 
 @model(
@@ -149,20 +149,20 @@ def ph(data: Data, refine: bool, **options: Any) -> Findings:
     opt.PERIODS,
     opt.STOCK,
 )
-def mph(data: Data, **options: Any) -> Findings:
+def mph(data: Data, **options: Any) -> Printout:
     """Mixed proportional hazards, with a frailty."""
     spells = take_spells(data, options)
-    return Findings(sl.fit_mph(spells, **options), {})
+    return Printout(sl.fit_mph(spells, **options), {})
 
 
 @model(
     roles_but("strata", "treated_at"),
     opt.word_option("--distribution", "lognormal (the default), loglogistic or weibull."),
 )
-def aft(data: Data, **options: Any) -> Findings:
+def aft(data: Data, **options: Any) -> Printout:
     """Accelerated failure time, a model of log duration."""
     spells = take_spells(data, options)
-    return Findings(sl.fit_aft(spells, **options), {})
+    return Printout(sl.fit_aft(spells, **options), {})
 
 
 @model(
@@ -176,10 +176,10 @@ def aft(data: Data, **options: Any) -> Findings:
     opt.POINTS,
     opt.PERIODS,
 )
-def grouped(data: Data, **options: Any) -> Findings:
+def grouped(data: Data, **options: Any) -> Printout:
     """Durations that are known only by period."""
     spells = take_spells(data, options)
-    return Findings(sl.fit_grouped(spells, **options), {})
+    return Printout(sl.fit_grouped(spells, **options), {})
 
 
 @model(
@@ -187,10 +187,10 @@ def grouped(data: Data, **options: Any) -> Findings:
     opt.word_option("--baseline", f"{opt.BASELINES}. By default weibull."),
     opt.SEVERAL_HAZARDS,
 )
-def competing_risks(data: Data, **options: Any) -> Findings:
+def competing_risks(data: Data, **options: Any) -> Printout:
     """A hazard for each --cause, with joint mass points."""
     spells = take_spells(data, options)
-    return Findings(sl.fit_competing_risks(spells, **opt.per_hazard(options, spells.causes)), {})
+    return Printout(sl.fit_competing_risks(spells, **opt.per_hazard(options, spells.causes)), {})
 
 
 @model(
@@ -200,14 +200,14 @@ def competing_risks(data: Data, **options: Any) -> Findings:
     click.option("--effect", metavar="FORMULA", help="Covariates that the treatment's effect varies with."),
     opt.pair_option("--effect-by", opt.numbers, "CLOCK=T1,T2", "Let it vary by elapsed, start or since."),
 )
-def timing_of_events(data: Data, effect_by: Any = (), **options: Any) -> Findings:
+def timing_of_events(data: Data, effect_by: Any = (), **options: Any) -> Printout:
     """The effect of a treatment that starts mid-spell.
 
     The hazards are called exit and treatment.
     """
     spells = take_spells(data, options)
     options = opt.per_hazard(options, ("exit", "treatment"))
-    return Findings(sl.fit_timing_of_events(spells, effect_by=dict(effect_by), **options), {})
+    return Printout(sl.fit_timing_of_events(spells, effect_by=dict(effect_by), **options), {})
 
 
 @model(
@@ -218,11 +218,11 @@ def timing_of_events(data: Data, effect_by: Any = (), **options: Any) -> Finding
     opt.flag_option("--partial-effects", "Add the effects on the observed outcome."),
     has_ratios=False,
 )
-def censored_regression(data: Data, partial_effects: bool, **options: Any) -> Findings:
+def censored_regression(data: Data, partial_effects: bool, **options: Any) -> Printout:
     """Normal regression with limits, such as Tobit."""
     found = sl.fit_censored_regression(data.frame, **data.roles, **options)
     wanted = partial_effects and found.converged
-    return Findings(found, {"partial_effects": sl.partial_effects(found).to_frame()} if wanted else {})
+    return Printout(found, {"partial_effects": sl.partial_effects(found).to_frame()} if wanted else {})
 
 
 @model(
@@ -232,12 +232,12 @@ def censored_regression(data: Data, partial_effects: bool, **options: Any) -> Fi
     opt.word_option("--errors", "plain (the default), quasi or robust."),
     opt.flag_option("--overdispersion", "Add the test of overdispersion."),
 )
-def counts(data: Data, overdispersion: bool, **options: Any) -> Findings:
+def counts(data: Data, overdispersion: bool, **options: Any) -> Printout:
     """Poisson and negative binomial regression."""
     if overdispersion and "cluster" in data.roles:
         raise InputError("--overdispersion tests independent counts, so it takes no --cluster.")
-    findings = Findings(sl.fit_counts(data.frame, **data.roles, **options), {})
-    if overdispersion and findings.fit.converged:
+    printout = Printout(sl.fit_counts(data.frame, **data.roles, **options), {})
+    if overdispersion and printout.fit.converged:
         mean_model = {name: options.get(name) for name in ("formula", "outcome")}
-        findings.extras["overdispersion"] = sl.overdispersion_test(data.frame, **data.roles, **mean_model)
-    return findings
+        printout.extras["overdispersion"] = sl.overdispersion_test(data.frame, **data.roles, **mean_model)
+    return printout

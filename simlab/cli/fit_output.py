@@ -10,20 +10,20 @@ import simlab as sl
 from simlab.cli.data_options import echo_json
 
 
-class Findings(NamedTuple):
+class Printout(NamedTuple):
     """A fit, and the tests and tables that were asked for with it."""
 
     fit: sl.Fit
     extras: dict[str, Any]
 
 
-def show(findings: Findings, as_json: bool) -> None:
+def show(printout: Printout, as_json: bool) -> None:
     """Print the fit, then each extra."""
     if as_json:
-        echo_json(_record(findings.fit) | {name: _detail(each) for name, each in findings.extras.items()})
+        echo_json(_record(printout.fit) | {name: _detail(each) for name, each in printout.extras.items()})
         return
-    click.echo(findings.fit)
-    for name, extra in findings.extras.items():
+    click.echo(printout.fit)
+    for name, extra in printout.extras.items():
         if isinstance(extra, sl.Test):
             click.echo(f"\n{extra}")
         elif len(extra):

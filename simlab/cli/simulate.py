@@ -13,7 +13,7 @@ from simlab.cli.experiment_options import (
     write_sample,
 )
 from simlab.experiment.catalogue import load_experiment
-from simlab.study.cells import describe
+from simlab.study.cells import settings_text
 
 
 @click.command()
@@ -38,4 +38,4 @@ def simulate(name: str, settings: Mapping[str, list[str]], seed: int, out: Path 
         study = experiment.study()
         write_sample(study.sample(0, seed), out)
         truth = study.truth_for()
-    click.echo(f"Settings: {study.cells[0]}\nTruth: {describe(truth)}", err=True)
+    click.echo(f"Settings: {study.cells[0]}\nTruth: {settings_text(truth)}", err=True)

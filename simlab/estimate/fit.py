@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from simlab.data.covariates import Coding
 
+VARIANCE = "frailty.variance"  # its name in every estimator that has one
+
 
 class Printable:
     """A result that shows its `str` at a prompt and in a notebook."""

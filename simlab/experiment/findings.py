@@ -11,7 +11,7 @@ import pandas as pd
 from simlab.errors import InputError, check_choice
 from simlab.experiment.declaration import Experiment
 from simlab.report.selection import nearest_cells
-from simlab.study.cells import Values, describe
+from simlab.study.cells import Values, settings_text
 from simlab.study.results import Results
 from simlab.study.verdicts import Verdict
 
@@ -98,7 +98,7 @@ class Findings:
             except InputError as error:  # the simulation is still worth showing
                 self._limits[key] = {}
                 self._gaps.setdefault(
-                    estimator, f"Theory gives {estimator} no limit at {describe(values)}. {error}"
+                    estimator, f"Theory gives {estimator} no limit at {settings_text(values)}. {error}"
                 )
         return self._limits[key].get(parameter or self.experiment.focus, np.nan)
 
@@ -107,7 +107,9 @@ class Findings:
         """What was run, how many fits failed, and how many claims do not hold."""
         counts = self.summary["replications"] + self.summary["failures"]
         reps = " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
-        fixed = describe({name: value for name, value in self.cells[0].items() if name not in self.varying})
+        fixed = settings_text(
+            {name: value for name, value in self.cells[0].items() if name not in self.varying}
+        )
         statuses = [verdict.status for verdict in self.verdicts]
         sentences = [
             f"{reps} replications a cell, seed {self.seed}" + (f"; {fixed}" if fixed else ""),

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from simlab.report.style import BAND, TRUTH, color, literal, marker
-from simlab.study.cells import as_text, describe, is_number
+from simlab.study.cells import as_text, is_number, settings_text
 from simlab.study.performance import Z95
 
 THEORY: dict[str, Any] = {"linewidth": 1.8}
@@ -97,7 +97,7 @@ def name_panel(ax: Axes, series: Sequence[Series], label: str, settings: Sequenc
     if not series:
         ax.text(0.5, 0.5, "Nothing to show\nat these settings", ha="center", transform=ax.transAxes)
     values = {name: {value for each in series for value in each.rows[name]} for name in settings}
-    held = describe({name: each.pop() for name, each in values.items() if len(each) == 1})
+    held = settings_text({name: each.pop() for name, each in values.items() if len(each) == 1})
     ax.set_xlabel(literal(label + ("\n" + textwrap.fill(f"({held})", 40) if held else "")))
 
 

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from simlab.errors import InputError, check_choice
 from simlab.report.panels import Series, add_legend, draw_along, draw_histograms, interval
 from simlab.report.style import BAND, TRUTH, color, literal, marker, pyplot_figure, styled
-from simlab.study.cells import Cell, as_text, describe
+from simlab.study.cells import Cell, as_text, settings_text
 from simlab.study.performance import MEASURES, groups, ideal, split
 from simlab.study.results import Results
 from simlab.study.wording import capitalised, for_parameter, in_words, percent
@@ -46,7 +46,7 @@ def plot_performance(
     _check_size(len(curves), MOST_PANELS, "lines")
     series = [
         Series(
-            ", ".join(filter(None, [name, describe(dict(zip(others, rest, strict=True)))])),
+            ", ".join(filter(None, [name, settings_text(dict(zip(others, rest, strict=True)))])),
             index,
             summary.iloc[rows],
         )
@@ -223,7 +223,7 @@ def _cell_numbers(results: Results, summary: pd.DataFrame) -> np.ndarray:
 
 
 def _cell_name(cell: Cell, settings: Sequence[str]) -> str:
-    return literal(describe({name: cell.labels[name] for name in settings}))
+    return literal(settings_text({name: cell.labels[name] for name in settings}))
 
 
 def _axis_name(results: Results, measure: str) -> str:

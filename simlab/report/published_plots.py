@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from simlab.errors import InputError
 from simlab.report.performance_plots import MOST_LINES
 from simlab.report.style import color, literal, pyplot_figure, styled
-from simlab.study.cells import describe
+from simlab.study.cells import settings_text
 from simlab.study.performance import Z95
 from simlab.study.published import PUBLISHED_COLUMNS
 from simlab.study.wording import capitalised, in_words
@@ -101,7 +101,9 @@ def _line_names(rows: pd.DataFrame) -> list[str]:
     """What tells the rows apart. Words speak for themselves, and numbers come with their setting's name."""
     names = [name for name in rows if name not in NUMERIC_COLUMNS and rows[name].nunique() > 1]
     return [
-        ", ".join(row[name] if isinstance(row[name], str) else describe({name: row[name]}) for name in names)
+        ", ".join(
+            row[name] if isinstance(row[name], str) else settings_text({name: row[name]}) for name in names
+        )
         for row in rows.to_dict("records")
     ]
 

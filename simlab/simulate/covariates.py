@@ -30,7 +30,7 @@ def snapshot(covariates: Any) -> Any:
     return {name: _numbers(name, each) if np.ndim(each) else each for name, each in covariates.items()}
 
 
-class Block(NamedTuple):
+class Bundle(NamedTuple):
     """Covariates that are drawn together from `width` rows of scores."""
 
     names: tuple[str, ...]
@@ -48,15 +48,15 @@ class CovariateSource:
         if len(set(self.names)) < len(self.names) or not all(isinstance(name, str) for name in self.names):
             raise InputError(f"Each covariate needs a name of its own, as text, not {list(self.names)}.")
         columns = {name: values for name, values in declared.items() if np.ndim(values)}
-        blocks = [_distribution(key, value) for key, value in declared.items() if key not in columns]
+        bundles = [_distribution(key, value) for key, value in declared.items() if key not in columns]
         for level in dict.fromkeys(levels := [tuple(name in group for group in groups) for name in columns]):
             together = {
                 name: columns[name] for name, own in zip(columns, levels, strict=True) if own == level
             }
-            blocks.append(_resampled(together, source.weights))
-        ends = np.cumsum([block.width for block in blocks], dtype=int).tolist()
-        self.blocks = [
-            (block, slice(end - block.width, end)) for block, end in zip(blocks, ends, strict=True)
+            bundles.append(_resampled(together, source.weights))
+        ends = np.cumsum([bundle.width for bundle in bundles], dtype=int).tolist()
+        self.bundles = [
+            (bundle, slice(end - bundle.width, end)) for bundle, end in zip(bundles, ends, strict=True)
         ]
         self.width = ends[-1] if ends else 0
         self.declared, self.weights = declared, source.weights
@@ -64,8 +64,8 @@ class CovariateSource:
     def values(self, z: np.ndarray) -> dict[str, np.ndarray]:
         """Each covariate, from scores of shape (width, people)."""
         x: dict[str, np.ndarray] = {}
-        for block, rows in self.blocks:
-            x.update(zip(block.names, block.values(z[rows]), strict=True))
+        for bundle, rows in self.bundles:
+            x.update(zip(bundle.names, bundle.values(z[rows]), strict=True))
         return x
 
     @property
@@ -81,7 +81,7 @@ class CovariateSource:
 
     def own_row(self, name: str) -> int:
         """The row of scores behind a covariate that is drawn on its own."""
-        if any(name in block.names and len(block.names) > 1 for block, _ in self.blocks):
+        if any(name in bundle.names and len(bundle.names) > 1 for bundle, _ in self.bundles):
             raise InputError(
                 f"{name!r} is drawn jointly with others, so it cannot be correlated with the frailty."
             )
@@ -91,10 +91,12 @@ class CovariateSource:
         """The rows of scores that these covariates are made from."""
         for name in names:
             check_choice("covariate", name, self.names)
-        found = [(block, rows) for block, rows in self.blocks if set(block.names) & set(names)]
-        for block, _ in found:
-            if not set(block.names) <= set(names):
-                raise InputError(f"The covariates {block.names} are drawn jointly: name all of them or none.")
+        found = [(bundle, rows) for bundle, rows in self.bundles if set(bundle.names) & set(names)]
+        for bundle, _ in found:
+            if not set(bundle.names) <= set(names):
+                raise InputError(
+                    f"The covariates {bundle.names} are drawn jointly: name all of them or none."
+                )
         return [row for _, rows in found for row in range(rows.start, rows.stop)]
 
 
@@ -108,18 +110,18 @@ def _numbers(name: str, values: Any) -> np.ndarray:
     return numbers
 
 
-def _distribution(key: str | tuple[str, ...], distribution: Any) -> Block:
+def _distribution(key: str | tuple[str, ...], distribution: Any) -> Bundle:
     if isinstance(key, str):
         check_distribution(f"Covariate {key!r}", distribution)
-        return Block((key,), 1, partial(at_scores, distribution))
+        return Bundle((key,), 1, partial(at_scores, distribution))
     if not hasattr(distribution, "cov_object") or distribution.dim != len(key):
         raise InputError(f"The covariates {key} need a stats.multivariate_normal of {len(key)} dimensions.")
     variances, axes = np.linalg.eigh(distribution.cov)
     root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-    return Block(key, len(key), lambda z: distribution.mean[:, None] + root @ z)
+    return Bundle(key, len(key), lambda z: distribution.mean[:, None] + root @ z)
 
 
-def _resampled(columns: Mapping[str, np.ndarray], weights: Any) -> Block:
+def _resampled(columns: Mapping[str, np.ndarray], weights: Any) -> Bundle:
     lengths = {len(values) for values in columns.values()}
     weights = np.ones(max(lengths)) if weights is None else weights
     if lengths != {len(weights)}:
@@ -129,4 +131,4 @@ def _resampled(columns: Mapping[str, np.ndarray], weights: Any) -> Block:
     table = np.array(list(columns.values()))
     order = np.lexsort(table[::-1])  # near scores then give like rows, which helps quadrature
     row_at = discrete_quantiles(order, weights[order])
-    return Block(tuple(columns), 1, lambda z: table.take(row_at(z[0]), axis=1))
+    return Bundle(tuple(columns), 1, lambda z: table.take(row_at(z[0]), axis=1))

@@ -14,26 +14,26 @@ class Record:
     """A base for frozen dataclasses that hold scipy distributions, whose own repr is a memory address."""
 
     def __repr__(self) -> str:
-        return describe(self)
+        return as_declared(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
 
 
-def describe(value: Any) -> str:
+def as_declared(value: Any) -> str:
     """Text for a part of a design that is the same in every process.
 
     >>> from scipy import stats
-    >>> describe({"x": stats.norm(0, scale=2)})
+    >>> as_declared({"x": stats.norm(0, scale=2)})
     "{'x': norm(0, scale=2)}"
     """
     if is_dataclass(value):
         parts = {each.name: getattr(value, each.name) for each in fields(value) if _is_given(value, each)}
         return _call(type(value).__name__, (), parts)
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {describe(each)}" for key, each in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {as_declared(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(describe, value)) + "]"
+        return "[" + ", ".join(map(as_declared, value)) + "]"
     if hasattr(value, "kwds"):
         return _call(value.dist.name, value.args, value.kwds)
     if hasattr(value, "xk"):
@@ -57,5 +57,5 @@ def _is_given(record: Any, field: Any) -> bool:
 
 
 def _call(name: str, arguments: Any, keywords: Mapping[str, Any]) -> str:
-    parts = [*map(describe, arguments), *(f"{key}={describe(each)}" for key, each in keywords.items())]
+    parts = [*map(as_declared, arguments), *(f"{key}={as_declared(each)}" for key, each in keywords.items())]
     return f"{name}({', '.join(parts)})"

@@ -32,7 +32,7 @@ class Cell:
         return key_of(self.labels)
 
     def __str__(self) -> str:
-        return describe(self.labels)
+        return settings_text(self.labels)
 
     def evaluate(self, value: Any) -> Any:
         """Call a function with the settings that it names. Anything else is a constant."""
@@ -86,7 +86,7 @@ def key_of(labels: Mapping[str, Any]) -> str:
     return json.dumps({name: _canonical(label) for name, label in labels.items()}, sort_keys=True)
 
 
-def describe(labels: Mapping[str, Any]) -> str:
+def settings_text(labels: Mapping[str, Any]) -> str:
     """Settings as a reader would write them."""
     return ", ".join(f"{name} = {as_text(label)}" for name, label in labels.items())
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from simlab.errors import InputError, check_choice, check_positive
-from simlab.study.cells import Where, as_text, describe, key_of
+from simlab.study.cells import Where, as_text, key_of, settings_text
 from simlab.study.comparisons import PAIRED
 from simlab.study.performance import MEASURES, RATES
 from simlab.study.published import Published, judge_gaps, judge_places
@@ -215,7 +215,7 @@ class claim:
                 return replace(
                     weaker,
                     subject=f"the change in {last.subject} {span}",
-                    place=describe({name: end[name] for name in others}),
+                    place=settings_text({name: end[name] for name in others}),
                     value=last.value - first.value,
                     mcse=hypot(first.mcse, last.mcse),
                     is_rate=False,
@@ -267,4 +267,4 @@ def _evidence(results: Results, line: Line, measure: str, low: float, high: floa
 
 
 def _place(results: Results, line: Line) -> str:
-    return describe({name: line[name] for name in results.varying})
+    return settings_text({name: line[name] for name in results.varying})

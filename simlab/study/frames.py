@@ -1,4 +1,4 @@
-"""A study's estimates and failures as frames, from the runner's blocks or from another program."""
+"""A study's estimates and failures as frames, from the runner's parcels or from another program."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from simlab.errors import InputError, check_choice, check_level
 from simlab.estimate.confidence import critical_value
 from simlab.study.cells import Cell, expand
 from simlab.study.performance import COLUMNS, groups
-from simlab.study.rows import NOT_APPLICABLE, NUMBERS, Block
+from simlab.study.rows import NOT_APPLICABLE, NUMBERS, Parcel
 
 NAMES = ("replication", "estimator", "parameter")
 RESERVED = frozenset({*NAMES, "reason", *NUMBERS, *COLUMNS})
@@ -24,31 +24,31 @@ def check_layout(settings: Iterable[str], level: float) -> None:
     check_level(level)
 
 
-def frames_of_blocks(
-    blocks: Sequence[Block], cells: Sequence[Cell], estimators: Sequence[str], level: float
+def frames_of_parcels(
+    parcels: Sequence[Parcel], cells: Sequence[Cell], estimators: Sequence[str], level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Estimates and failures in one fixed order, whatever the order in which the blocks were finished."""
+    """Estimates and failures in one fixed order, whatever the order in which the parcels were finished."""
     names, settings = np.array(estimators, object), list(cells[0].labels)
-    blocks = _applicable(blocks)
+    parcels = _applicable(parcels)
 
     def identify(replication: np.ndarray, sizes: list[int]) -> tuple[dict[str, Any], np.ndarray]:
         """The sorted columns that say whose each row is, and the order that sorts the others to match."""
-        cell = np.repeat(np.array([block.cell for block in blocks], np.int32), sizes)
-        estimator = np.repeat(np.array([block.estimator for block in blocks], np.int32), sizes)
+        cell = np.repeat(np.array([parcel.cell for parcel in parcels], np.int32), sizes)
+        estimator = np.repeat(np.array([parcel.estimator for parcel in parcels], np.int32), sizes)
         order = np.lexsort((estimator, replication, cell))
         columns = {"replication": replication[order], "estimator": names[estimator[order]]}
         return setting_columns(cells, cell[order], settings) | columns, order
 
-    replication = np.concatenate([np.empty(0, int), *(block.replication for block in blocks)])
-    columns, order = identify(replication, [len(block.replication) for block in blocks])
-    columns["parameter"] = np.array([name for block in blocks for name in block.parameter], object)[order]
+    replication = np.concatenate([np.empty(0, int), *(parcel.replication for parcel in parcels)])
+    columns, order = identify(replication, [len(parcel.replication) for parcel in parcels])
+    columns["parameter"] = np.array([name for parcel in parcels for name in parcel.parameter], object)[order]
     for position, name in enumerate(NUMBERS):
-        parts = [block.numbers[:, position] for block in blocks]
+        parts = [parcel.numbers[:, position] for parcel in parcels]
         columns[name] = np.concatenate([np.empty(0), *parts])[order]
     estimates = pd.DataFrame(_with_limits(columns, level), copy=False)
 
-    failed = [failure for block in blocks for failure in block.failures]
-    columns, order = identify(np.array([each[0] for each in failed], int), [len(b.failures) for b in blocks])
+    failed = [failure for parcel in parcels for failure in parcel.failures]
+    columns, order = identify(np.array([each[0] for each in failed], int), [len(b.failures) for b in parcels])
     columns["reason"] = np.array([each[1] for each in failed], object)[order]
     return estimates, pd.DataFrame(columns)
 
@@ -95,14 +95,14 @@ def setting_columns(cells: Sequence[Cell], positions: np.ndarray, settings: Sequ
     return columns
 
 
-def _applicable(blocks: Sequence[Block]) -> list[Block]:
+def _applicable(parcels: Sequence[Parcel]) -> list[Parcel]:
     """An estimator that returns None throughout a cell does not apply there; else None is a failure."""
     applies = {
-        (block.cell, block.estimator)
-        for block in blocks
-        if block.parameter or any(reason != NOT_APPLICABLE for _, reason in block.failures)
+        (parcel.cell, parcel.estimator)
+        for parcel in parcels
+        if parcel.parameter or any(reason != NOT_APPLICABLE for _, reason in parcel.failures)
     }
-    return [block for block in blocks if (block.cell, block.estimator) in applies]
+    return [parcel for parcel in parcels if (parcel.cell, parcel.estimator) in applies]
 
 
 def _with_limits(columns: dict[str, Any], level: float) -> dict[str, Any]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from simlab.study.cells import Cell
 from simlab.study.fingerprint import SOURCE, fingerprint
-from simlab.study.frames import frames_of_blocks
+from simlab.study.frames import frames_of_parcels
 from simlab.study.replicate import Recipe
 from simlab.study.results import Results
-from simlab.study.rows import Block
+from simlab.study.rows import Parcel
 from simlab.study.schedule import Agenda, Finished
 from simlab.study.store import FORMAT, Store
 
@@ -23,7 +23,7 @@ TRIAL_SAMPLES = 10
 
 
 class Gathering:
-    """Gathers the blocks of a run, and keeps the store, if there is one, up to date with them."""
+    """Gathers the parcels of a run, and keeps the store, if there is one, up to date with them."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Gathering:
     ) -> None:
         self.cells, self.recipes, self.estimators, self.store = cells, recipes, estimators, store
         self.wanted = [0] * len(cells)
-        self._blocks: list[Block] = []
+        self._parcels: list[Parcel] = []
         self._computed = self._reused = 0
         self._id: int | None = None
         self._started = time.perf_counter()
@@ -53,10 +53,10 @@ class Gathering:
             if stop <= first:
                 continue
             missing = np.ones((len(self.estimators), stop - first), bool)
-            for block in self._stored(cell, range(first, stop)):
-                missing[block.estimator, block.replication - first] = False
-                missing[block.estimator, [replication - first for replication, _ in block.failures]] = False
-                self._blocks.append(block)
+            for parcel in self._stored(cell, range(first, stop)):
+                missing[parcel.estimator, parcel.replication - first] = False
+                missing[parcel.estimator, [replication - first for replication, _ in parcel.failures]] = False
+                self._parcels.append(parcel)
             self._reused += int(np.count_nonzero(~missing))
             agenda.add_missing(cell, first, missing)
         self.wanted = list(wanted)
@@ -66,10 +66,10 @@ class Gathering:
         """Keep each batch as it arrives. Yields the number of fits done, and the number wanted."""
         total = sum(self.wanted) * len(self.estimators)
         yield self._computed + self._reused, total
-        for batch, blocks in finished:
+        for batch, parcels in finished:
             if self.store:
-                self.store.add([(self._series[block.cell][block.estimator], block) for block in blocks])
-            self._blocks += blocks
+                self.store.add([(self._series[parcel.cell][parcel.estimator], parcel) for parcel in parcels])
+            self._parcels += parcels
             self._computed += len(batch.replications) * len(batch.estimators)
             yield self._computed + self._reused, total
 
@@ -80,7 +80,7 @@ class Gathering:
     def results(self, notes: tuple[str, ...] = ()) -> Results:
         level = self.recipes[0].level
         finished = self._computed + self._reused == sum(self.wanted) * len(self.estimators)
-        frames = frames_of_blocks(self._blocks, self.cells, self.estimators, level)
+        frames = frames_of_parcels(self._parcels, self.cells, self.estimators, level)
         return Results(*frames, self.cells, self.estimators, level, self._manifest(finished), notes)
 
     def _manifest(self, finished: bool) -> dict[str, Any]:
@@ -100,7 +100,7 @@ class Gathering:
             **({"series": self._series, "source": SOURCE, "run": self._id} if self.store else {}),
         }
 
-    def _stored(self, cell: int, replications: range) -> Iterator[Block]:
+    def _stored(self, cell: int, replications: range) -> Iterator[Parcel]:
         if self.store:
             for estimator, series in enumerate(self._series[cell]):
                 yield from self.store.read(series, replications, cell, estimator)

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from simlab.errors import InputError, check_choice
-from simlab.study.cells import describe, key_of
+from simlab.study.cells import key_of, settings_text
 from simlab.study.frames import RESERVED
 from simlab.study.performance import MEASURES, RATES, split
 from simlab.study.verdicts import FALSE_FAILURES, FEWEST_REPLICATIONS, Status, Verdict
@@ -133,7 +133,9 @@ def _steadied(table: pd.DataFrame, value: np.ndarray, error: np.ndarray, count: 
 
 
 def _phrase(row: pd.Series, measure: str) -> str:
-    place = describe({name: value for name, value in row.items() if name not in RESERVED | PUBLISHED_COLUMNS})
+    place = settings_text(
+        {name: value for name, value in row.items() if name not in RESERVED | PUBLISHED_COLUMNS}
+    )
     return subject_of(measure, row) + (f" at {place}" if place else "")
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from simlab.errors import InputError
-from simlab.study.rows import NUMBERS, Block, FailedFit, Row, rows_of
+from simlab.study.rows import NUMBERS, FailedFit, Parcel, Row, rows_of
 from simlab.study.streams import stream
 
 MUTABLE = (np.ndarray, pd.DataFrame, pd.Series, dict, list, tuple)
@@ -56,8 +56,8 @@ class Recipe:
         return self.design.truth_on(scale) if hasattr(self.design, "truth_on") else {}
 
 
-def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
-    """A block of rows for each estimator of the batch, and the seconds that they took."""
+def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Parcel], float]:
+    """A parcel of rows for each estimator of the batch, and the seconds that they took."""
     started = time.perf_counter()
     truth_on = cache(recipe.truth_on)
     truth_on(None)  # a design that cannot state its truth stops the study; it is not a failed fit
@@ -78,8 +78,8 @@ def replicate(recipe: Recipe, batch: Batch) -> tuple[list[Block], float]:
                     ledger.add(replication, rows_of(result, recipe.level, truth_on, loglik))
                 except Exception as error:
                     ledger.failures.append((replication, reason_for(error)))
-    blocks = [ledger.block(batch.cell, position) for position, ledger in ledgers.items()]
-    return blocks, time.perf_counter() - started
+    parcels = [ledger.parcel(batch.cell, position) for position, ledger in ledgers.items()]
+    return parcels, time.perf_counter() - started
 
 
 def own_copy(sample: Any) -> Any:
@@ -123,7 +123,7 @@ class _Ledger:
         self.rows += kept
         self.replication += [replication] * len(kept)
 
-    def block(self, cell: int, estimator: int) -> Block:
+    def parcel(self, cell: int, estimator: int) -> Parcel:
         names, *columns = zip(*self.rows, strict=True) if self.rows else [()] * (1 + len(NUMBERS))
         try:
             numbers = np.array(columns, float).T  # a truth of None becomes NaN
@@ -131,4 +131,4 @@ class _Ledger:
             truth = dict(zip(names, columns[-1], strict=True))
             raise InputError(f"Each true value must be one number, but the truth is {truth}.") from error
         parameter = list(map(sys.intern, names))
-        return Block(cell, estimator, np.array(self.replication, int), parameter, numbers, self.failures)
+        return Parcel(cell, estimator, np.array(self.replication, int), parameter, numbers, self.failures)

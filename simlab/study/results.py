@@ -12,7 +12,7 @@ import pandas as pd
 from simlab.errors import check_choice
 from simlab.study import comparisons, published
 from simlab.study.cells import Cell, Where, key_of
-from simlab.study.frames import frames_of_blocks, frames_of_foreign
+from simlab.study.frames import frames_of_foreign, frames_of_parcels
 from simlab.study.performance import groups
 from simlab.study.store import read_run
 from simlab.study.summary import on_log_scale, summarise
@@ -125,10 +125,10 @@ class Results:
     @classmethod
     def load(cls, folder: str | PathLike[str], run: int | None = None) -> "Results":
         """The stored results of a run (by default the latest), without the code that made them."""
-        manifest, blocks = read_run(folder, run)
+        manifest, parcels = read_run(folder, run)
         cells = tuple(Cell(labels, labels) for labels in manifest["cells"])
         estimators, level = tuple(manifest["estimators"]), manifest["level"]
-        return cls(*frames_of_blocks(blocks, cells, estimators, level), cells, estimators, level, manifest)
+        return cls(*frames_of_parcels(parcels, cells, estimators, level), cells, estimators, level, manifest)
 
     def __repr__(self) -> str:
         shown = ["truth", "replications", "failures", "bias", "bias_mcse", "rmse", "coverage", "rejection"]

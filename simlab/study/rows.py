@@ -23,7 +23,7 @@ class FailedFit(Exception):
 
 
 @dataclass(frozen=True)
-class Block:
+class Parcel:
     """The rows of one estimator over some replications of one cell, both given by position in the study."""
 
     cell: int

@@ -10,10 +10,10 @@ import numpy as np
 
 from simlab.errors import InputError
 from simlab.study.replicate import Batch, Recipe, replicate
-from simlab.study.rows import Block
+from simlab.study.rows import Parcel
 from simlab.study.workers import Pool, Workers, pack
 
-Finished = Generator[tuple[Batch, list[Block]], None, None]
+Finished = Generator[tuple[Batch, list[Parcel]], None, None]
 
 # Seconds of work left at which workers repay their cost: they must first start, and import numpy and numba.
 WORTH_COLD_WORKERS = 6.0
@@ -73,9 +73,9 @@ def run_here(agenda: Agenda, recipes: list[Recipe], until: float = np.inf) -> Fi
     """Run batches in this process, until none is left or the rest would take more than `until` seconds."""
     while agenda and agenda.seconds_left() <= until:
         batch = agenda.take()
-        blocks, seconds = replicate(recipes[batch.cell], batch)
+        parcels, seconds = replicate(recipes[batch.cell], batch)
         agenda.timed(batch, seconds)
-        yield batch, blocks
+        yield batch, parcels
 
 
 def run_where_faster(agenda: Agenda, recipes: list[Recipe], pool: Pool) -> Finished:
@@ -122,7 +122,7 @@ def _keep_busy(
                 agenda.add(batch)
                 raise
         for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
-            blocks, seconds = future.result()
+            parcels, seconds = future.result()
             batch = running.pop(future)
             agenda.timed(batch, seconds)
-            yield batch, blocks
+            yield batch, parcels

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from simlab.errors import InputError
-from simlab.study.rows import NUMBERS, Block
+from simlab.study.rows import NUMBERS, Parcel
 
 FILE = "results.sqlite"
 FORMAT = 1
@@ -63,38 +63,43 @@ class Store:
             query = "SELECT id FROM series WHERE fingerprint = ?"
             return [database.execute(query, each[:1]).fetchone()[0] for each in described]
 
-    def add(self, blocks: Sequence[tuple[int, Block]]) -> None:
-        """Keep each block under its series. A row that another run has stored meanwhile is the same row."""
+    def add(self, parcels: Sequence[tuple[int, Parcel]]) -> None:
+        """Keep each parcel under its series. A row that another run has stored meanwhile is the same row."""
         with self._explained(), self._connection as database:
-            for series, block in blocks:
-                replication = block.replication
+            for series, parcel in parcels:
+                replication = parcel.replication
                 # A row's place among those of its replication, which are next to each other.
                 position = np.arange(len(replication)) - np.searchsorted(replication, replication)
-                columns = replication.tolist(), position.tolist(), block.parameter, *block.numbers.T.tolist()
+                columns = (
+                    replication.tolist(),
+                    position.tolist(),
+                    parcel.parameter,
+                    *parcel.numbers.T.tolist(),
+                )
                 rows = zip(repeat(series), *columns)
                 database.executemany("INSERT OR IGNORE INTO estimates VALUES (?,?,?,?,?,?,?,?,?,?)", rows)
-                failures = [(series, *failure) for failure in block.failures]
+                failures = [(series, *failure) for failure in parcel.failures]
                 database.executemany("INSERT OR IGNORE INTO failures VALUES (?,?,?)", failures)
 
-    def read(self, series: int, replications: range, cell: int, estimator: int) -> list[Block]:
-        """The stored part of some replications, as blocks of the given cell and estimator."""
+    def read(self, series: int, replications: range, cell: int, estimator: int) -> list[Parcel]:
+        """The stored part of some replications, as parcels of the given cell and estimator."""
         chosen = "WHERE series = ? AND replication >= ? AND replication < ? ORDER BY replication"
         bounds = series, replications.start, replications.stop
-        blocks = []
+        parcels = []
         with self._explained():
             failures = self._connection.execute(f"SELECT replication, reason FROM failures {chosen}", bounds)
             if failed := failures.fetchall():
-                blocks.append(
-                    Block(cell, estimator, np.empty(0, int), [], np.empty((0, len(NUMBERS))), failed)
+                parcels.append(
+                    Parcel(cell, estimator, np.empty(0, int), [], np.empty((0, len(NUMBERS))), failed)
                 )
             cursor = self._connection.execute(f"SELECT * FROM estimates {chosen}, position", bounds)
             while rows := cursor.fetchmany(ROWS_AT_ONCE):
                 _, replication, _, parameter, *numbers = zip(*rows, strict=True)
                 names = list(map(sys.intern, parameter))
-                blocks.append(
-                    Block(cell, estimator, np.array(replication), names, np.array(numbers, float).T, [])
+                parcels.append(
+                    Parcel(cell, estimator, np.array(replication), names, np.array(numbers, float).T, [])
                 )
-        return blocks
+        return parcels
 
     def record(self, manifest: Mapping[str, Any], run: int | None = None) -> int:
         """Write the manifest of a new run, or bring that of `run` up to date."""
@@ -138,16 +143,16 @@ class Store:
             ) from error
 
 
-def read_run(folder: str | PathLike[str], run: int | None) -> tuple[dict[str, Any], list[Block]]:
+def read_run(folder: str | PathLike[str], run: int | None) -> tuple[dict[str, Any], list[Parcel]]:
     """The manifest and rows of a stored run."""
     if not (Path(folder) / FILE).is_file():
         raise InputError(f"There is no {FILE} in {folder}. Give the folder that a study was stored in.")
     with closing(Store(folder)) as store:
         manifest = store.manifest(run)
-        blocks = [
-            block
+        parcels = [
+            parcel
             for cell, (ids, reps) in enumerate(zip(manifest["series"], manifest["replications"], strict=True))
             for estimator, series in enumerate(ids)
-            for block in store.read(series, range(reps), cell, estimator)
+            for parcel in store.read(series, range(reps), cell, estimator)
         ]
-    return manifest, blocks
+    return manifest, parcels

@@ -23,7 +23,7 @@ import cloudpickle
 from simlab.errors import InputError
 from simlab.study.fingerprint import SOURCE, is_users
 from simlab.study.replicate import Batch, Recipe, replicate
-from simlab.study.rows import Block
+from simlab.study.rows import Parcel
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -142,7 +142,7 @@ def _dumps(recipe: Recipe) -> bytes:
 _unpack = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
-def _work(recipe: bytes, batch: Batch, source: str) -> tuple[list[Block], float]:
+def _work(recipe: bytes, batch: Batch, source: str) -> tuple[list[Parcel], float]:
     if source != SOURCE:  # its rows would pass for those of the caller's simlab
         raise InputError(
             "A worker has another version of simlab. Restart Python after changing simlab, "
@@ -151,7 +151,7 @@ def _work(recipe: bytes, batch: Batch, source: str) -> tuple[list[Block], float]
     return replicate(_unpack(recipe), batch)
 
 
-def _work_in_pool(recipe: bytes, batch: Batch, source: str, run: uuid.UUID) -> tuple[list[Block], float]:
+def _work_in_pool(recipe: bytes, batch: Batch, source: str, run: uuid.UUID) -> tuple[list[Parcel], float]:
     _forget_users_modules(run)
     return _work(recipe, batch, source)
 

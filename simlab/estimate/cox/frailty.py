@@ -22,14 +22,12 @@ from simlab.data.spells import Spells
 from simlab.errors import InputError
 from simlab.estimate.cox.model import CoxModel
 from simlab.estimate.cox.partial_likelihood import PartialLikelihood
-from simlab.estimate.fit import Fit
+from simlab.estimate.fit import VARIANCE, Fit
 from simlab.estimate.gram import group_sums
 from simlab.estimate.inference.hypotheses import likelihood_ratio
 from simlab.estimate.newton import Derivatives, maximize, unbounded
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
 from simlab.models.frailty import GammaFrailty
-
-VARIANCE = "frailty.variance"
 
 
 def add_gamma_frailty(plain: Fit, spells: Spells, likelihood: PartialLikelihood) -> Fit:

@@ -25,46 +25,14 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     rows = grouped.rows
     free = np.setdiff1d(piece_of_period, list(known))
     check_capacity("parameters", len(free) + len(rows.names), "Use wider periods, or cuts.")
-    row, period, exit = grouped.expand()
-    used = np.isin(piece_of_period, free)[period - 1]
-    row, exit, piece = row[used], exit[used], np.searchsorted(free, piece_of_period)[period[used] - 1]
-    scaled, weights, count = Scaled.of(rows.x), rows.frequency[row], len(rows.names)
-
-    def expanded(some: slice) -> tuple[slice, np.ndarray]:
-        """The person-periods of some rows, and their covariates."""
-        own = slice(*row.searchsorted([some.start, some.stop]))
-        return own, scaled.z(some).take(row[own] - some.start, axis=1)
-
-    def block(theta: np.ndarray, own: slice, z: np.ndarray) -> Derivatives:
-        w, y, pieces = weights[own], exit[own], piece[own]
-        index = theta[:count] @ z[1:] + theta[count:][pieces]
-        at = logistic(index)
-        residuals, variances = w * (y - at.hazard), -w * at.curvature
-        by_piece = group_sums(z * variances, pieces, len(free))
-        information = np.diag(np.append(np.zeros(count), by_piece[0]))
-        information[:count, :count] = gram(z[1:], variances, z[1:], True)
-        information[:count, count:], information[count:, :count] = by_piece[1:], by_piece[1:].T
-        score = np.append(z[1:] @ residuals, np.bincount(pieces, residuals, len(free)))
-        return w @ (y * index - at.cumulative_hazard), score, -information
-
-    def objective(theta: np.ndarray) -> Derivatives:
-        return total(block(theta, *expanded(some)) for some in blocks.of_groups(len(rows), len(row)))
-
-    exits, at_risk = np.bincount(piece, weights * exit), np.bincount(piece, weights)
-    best = maximize(objective, np.append(np.zeros(count), np.log((exits + 0.1) / (at_risk - exits + 0.1))))
+    likelihood, count = _Likelihood(grouped, piece_of_period, free), len(rows.names)
+    scaled, best = likelihood.scaled, maximize(likelihood, likelihood.start())
     if not best.converged:
-        check_collinearity(scaled.take(np.unique(row)).z(), rows.names)
+        check_collinearity(scaled.take(np.unique(likelihood.row)).z(), rows.names)
     covariance, notes = best.covariance, rows.notes
     if rows.cluster is not None and best.converged:
-        z = scaled.z()[1:]
-        residuals = weights * (
-            exit - logistic((best.theta[:count] @ z)[row] + best.theta[count:][piece]).hazard
-        )
-        clusters, cluster = rows.cluster.max() + 1, rows.cluster[row]
-        by_piece = np.bincount(piece * clusters + cluster, residuals, len(free) * clusters)
-        by_row = z * np.bincount(row, residuals, len(rows))
-        scores = np.vstack([group_sums(by_row, rows.cluster, clusters), by_piece.reshape(-1, clusters)])
-        covariance = sandwich(covariance, scores, np.arange(clusters))
+        scores = likelihood.scores(best.theta, rows.cluster)
+        covariance = sandwich(covariance, scores, np.arange(scores.shape[1]))
         notes += robust_note(rows.cluster)
 
     jacobian = np.eye(count + len(free))
@@ -90,3 +58,52 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
         details={"robust": rows.cluster is not None, "cuts": tuple(cuts.tolist())},
         model=LogitHazard(grouped.edges, alpha[piece_of_period], beta),
     )
+
+
+class _Likelihood:
+    """An objective in the standardised slopes and then the constants of the `free` pieces."""
+
+    def __init__(self, grouped: Grouped, piece_of_period: np.ndarray, free: np.ndarray) -> None:
+        row, period, exit = grouped.expand()
+        used = np.isin(piece_of_period, free)[period - 1]
+        # For each person-period:
+        self.row, self.exit = row[used], exit[used]
+        self.piece = np.searchsorted(free, piece_of_period)[period[used] - 1]
+        self.weights = grouped.rows.frequency[self.row]
+        self.scaled, self.slopes, self.pieces = Scaled.of(grouped.rows.x), len(grouped.rows.names), len(free)
+        check_capacity("covariate values", len(self.row) * self.slopes)
+        self.blocks = blocks.of_groups(len(grouped.rows), len(self.row))
+
+    def start(self) -> np.ndarray:
+        """No covariate effects, and each piece's log odds."""
+        exits, at_risk = (
+            np.bincount(self.piece, self.weights * self.exit),
+            np.bincount(self.piece, self.weights),
+        )
+        return np.append(np.zeros(self.slopes), np.log((exits + 0.1) / (at_risk - exits + 0.1)))
+
+    def __call__(self, theta: np.ndarray) -> Derivatives:
+        return total(self._block(theta, rows) for rows in self.blocks)
+
+    def scores(self, theta: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+        """Each cluster's score, (parameters, clusters)."""
+        z, clusters = self.scaled.z()[1:], cluster.max() + 1
+        index = (theta[: self.slopes] @ z)[self.row] + theta[self.slopes :][self.piece]
+        residuals = self.weights * (self.exit - logistic(index).hazard)
+        by_slope = group_sums(z * np.bincount(self.row, residuals, len(cluster)), cluster, clusters)
+        by_piece = np.bincount(self.piece * clusters + cluster[self.row], residuals, self.pieces * clusters)
+        return np.vstack([by_slope, by_piece.reshape(-1, clusters)])
+
+    def _block(self, theta: np.ndarray, rows: slice) -> Derivatives:
+        own, count = slice(*self.row.searchsorted([rows.start, rows.stop])), self.slopes
+        z = self.scaled.z(rows).take(self.row[own] - rows.start, axis=1)
+        weights, exit, piece = self.weights[own], self.exit[own], self.piece[own]
+        index = theta[:count] @ z[1:] + theta[count:][piece]
+        at = logistic(index)
+        residuals, variances = weights * (exit - at.hazard), -weights * at.curvature
+        by_piece = group_sums(z * variances, piece, self.pieces)
+        information = np.diag(np.append(np.zeros(count), by_piece[0]))
+        information[:count, :count] = gram(z[1:], variances, z[1:], True)
+        information[:count, count:], information[count:, :count] = by_piece[1:], by_piece[1:].T
+        score = np.append(z[1:] @ residuals, np.bincount(piece, residuals, self.pieces))
+        return weights @ (exit * index - at.cumulative_hazard), score, -information

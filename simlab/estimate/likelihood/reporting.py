@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from simlab.data.spells import Spells
-from simlab.estimate.fit import Fit
+from simlab.estimate.fit import VARIANCE, Fit
 from simlab.estimate.likelihood.families import HumpFamily
 from simlab.estimate.likelihood.hazard import Hazard
 from simlab.estimate.likelihood.likelihood import Likelihood
@@ -199,7 +199,7 @@ def _add_frailty(table: _Table, likelihood: Likelihood, maximum: Maximum, conver
         return None
     variance = float(theta[-1])
     if mixing is GAMMA:
-        table.add("frailty.variance", variance, True)[-1] = 1.0
+        table.add(VARIANCE, variance, True)[-1] = 1.0
         return GammaFrailty(variance) if converged else None
     # At 0 the slope of a square root is infinite, so the chord to the upper limit is taken.
     chord = 1 / sqrt(1.96 * sqrt(maximum.optimum.covariance[-1, -1])) if not variance else 0.0
@@ -217,9 +217,7 @@ def _add_points(
     for k, hazard in enumerate(likelihood.hazards):
         (first, slope), (second, bend) = (_log_moment(mixing, theta, size, k, power) for power in (1, 2))
         ratio = exp(second - 2 * first)
-        table.add(_prefix(hazard) + "frailty.variance", max(ratio - 1, 0.0), True)[:] = ratio * (
-            bend - 2 * slope
-        )
+        table.add(_prefix(hazard) + VARIANCE, max(ratio - 1, 0.0), True)[:] = ratio * (bend - 2 * slope)
         never, at_once = infinite[k] & (log_v[k] < -8), infinite[k] & (log_v[k] > 0)
         values[k] = np.where(never, 0.0, np.exp(log_v[k] - first))
         route = f" by {hazard.name}" if hazard.name else ""

@@ -13,13 +13,8 @@ import numpy as np
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
-from simlab.estimate.regression.location_scale import (
-    EXTREME_VALUE,
-    LOGISTIC,
-    NORMAL,
-    Ranges,
-    fit_location_scale,
-)
+from simlab.estimate.regression.location_scale import Ranges, fit_location_scale
+from simlab.estimate.regression.terms import EXTREME_VALUE, LOGISTIC, NORMAL
 from simlab.estimate.sandwich import robust_note
 from simlab.estimate.signature import signature
 from simlab.models.aft import AFT

@@ -18,8 +18,9 @@ from simlab.errors import InputError
 from simlab.estimate.fit import Fit
 from simlab.estimate.newton import Optimum
 from simlab.estimate.regression.linear import Estimates, least_squares, regression_data, reported
-from simlab.estimate.regression.location_scale import NORMAL, Ranges, fit_location_scale
+from simlab.estimate.regression.location_scale import Ranges, fit_location_scale
 from simlab.estimate.regression.partial_effects import Limited
+from simlab.estimate.regression.terms import NORMAL
 from simlab.estimate.sandwich import robust_note, sandwich
 from simlab.estimate.scaling import Scaled
 

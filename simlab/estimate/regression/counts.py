@@ -17,7 +17,7 @@ from simlab.data.columns import Columns
 from simlab.data.covariates import Formula
 from simlab.data.observations import Observations
 from simlab.errors import InputError, check_choice
-from simlab.estimate.fit import Fit, Test
+from simlab.estimate.fit import VARIANCE, Fit, Test
 from simlab.estimate.gram import gram
 from simlab.estimate.inference.hypotheses import likelihood_ratio
 from simlab.estimate.newton import ROUNDING, Derivatives, Optimum, maximize, total, unbounded
@@ -27,7 +27,6 @@ from simlab.estimate.scaling import Scaled, check_collinearity
 from simlab.models.expectations import LEAST_VARIANCE, gamma_expectation
 
 METHODS = {"poisson": "Poisson regression", "negbin": "Negative binomial regression"}
-VARIANCE = "frailty.variance"
 
 
 def fit_counts(

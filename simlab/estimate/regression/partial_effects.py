@@ -16,7 +16,7 @@ import numpy as np
 from simlab.errors import InputError, check_choice
 from simlab.estimate.fit import Fit
 from simlab.estimate.inference.checks import require_converged
-from simlab.estimate.regression.location_scale import NORMAL, between
+from simlab.estimate.regression.terms import NORMAL, between
 
 TARGETS = {
     "observed": "the mean of the observed outcome",

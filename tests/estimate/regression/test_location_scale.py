@@ -3,14 +3,8 @@ import pytest
 from scipy import integrate, stats
 from support.regression import check_derivatives, slopes
 
-from simlab.estimate.regression.location_scale import (
-    EXTREME_VALUE,
-    LOGISTIC,
-    NORMAL,
-    Likelihood,
-    Ranges,
-    between,
-)
+from simlab.estimate.regression.location_scale import RangeLikelihood, Ranges
+from simlab.estimate.regression.terms import EXTREME_VALUE, LOGISTIC, NORMAL, between
 from simlab.estimate.scaling import Scaled
 
 LAWS = [(EXTREME_VALUE, stats.gumbel_l), (LOGISTIC, stats.logistic), (NORMAL, stats.norm)]
@@ -36,7 +30,7 @@ def textbook(dist, theta):
 
 @pytest.mark.parametrize(("law", "dist"), LAWS)
 def test_value_derivatives_and_row_scores(law, dist):
-    likelihood = Likelihood.of(law, RANGES, Scaled(Z[1:], np.zeros(1), np.eye(2)), np.zeros(8), 1.0)
+    likelihood = RangeLikelihood.of(law, RANGES, Scaled(Z[1:], np.zeros(1), np.eye(2)), np.zeros(8), 1.0)
     assert likelihood(THETA)[0] == pytest.approx(textbook(dist, THETA).sum(), rel=1e-12)
     check_derivatives(likelihood, THETA)
     rows = np.concatenate(likelihood.rows)
