@@ -25,7 +25,7 @@ LAYERS = {  # from the bottom up
         {"__main__"},
     ],
     "simlab.estimate": [
-        {"confidence"},
+        {"confidence", "sorting"},
         {"exponential", "fit", "gram", "newton", "risk_sets", "scaling", "signature"},
         {"sandwich"},
         {"inference"},

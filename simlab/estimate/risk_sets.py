@@ -15,6 +15,7 @@ from numba.extending import register_jitable
 
 from simlab.compiled import ONES, kernel
 from simlab.data.spells import Spells
+from simlab.estimate.sorting import ascending
 
 
 class RiskSets(NamedTuple):
@@ -66,18 +67,19 @@ def risk_sets(spells: Spells) -> RiskSets:
     if spells.entry is not None:
         late = np.flatnonzero(spells.entry >= time.min())  # an earlier entry misses no exit
         time = np.concatenate([time, spells.entry[late]])
-    order = time.argsort()
+    order, ordered = ascending(time)
     if strata is None:
         line_bounds = np.array([0, len(time)])
     else:
         order, line_bounds = _group(order, np.concatenate([strata, strata[late]]) if len(late) else strata)
+        ordered = time.take(order)
 
-    numbers, places = np.empty((4, len(order))), np.empty((2, len(order) + 1), np.int64)
+    numbers, places = np.empty((3, len(order))), np.empty((2, len(order) + 1), np.int64)
     time_bounds = np.empty(len(line_bounds), np.int64)
     weights = ONES if spells.weights is None else spells.weights
-    count = _scan(order, time, spells.event, weights, late, line_bounds, time_bounds, numbers, places)
-    exit_times = numbers[0, :count], numbers[1, :count], time_bounds, line_bounds, places[0, : count + 1]
-    return RiskSets(*exit_times, order, numbers[2], numbers[3], places[1, :-1])
+    count = _scan(order, ordered, spells.event, weights, late, line_bounds, time_bounds, numbers, places)
+    exit_times = ordered[:count], numbers[0, :count], time_bounds, line_bounds, places[0, : count + 1]
+    return RiskSets(*exit_times, order, numbers[1], numbers[2], places[1, :-1])
 
 
 NO_INDEX = np.empty(0, dtype=np.int64)
@@ -172,30 +174,28 @@ def _scan(
     out: np.ndarray,
     places: np.ndarray,
 ) -> int:
-    """Find the exit times and return their number. `order` sorts the lines, and is turned into rows.
+    """Find the exit times and return their number. `order` sorts the lines, and `time` is in that order.
 
-    The rows of `out` receive RiskSets.time, .exits, .weight and .exit_weight; those of `places`,
-    .first_line and .slot.
+    They are turned into RiskSets.row and .time. The rows of `out` receive .exits, .weight and .exit_weight;
+    those of `places`, .first_line and .slot.
     """
-    for line in range(len(order)):
-        out[0, line] = time[np.uint64(order[line])]
     for line in range(len(order)):
         is_entry = order[line] >= len(event)
         if is_entry:
             order[line] = late[order[line] - len(event)]
         row = np.uint64(order[line])
         weight = weights[row] if len(weights) else 1.0
-        out[2, line] = -weight if is_entry else weight
-        out[3, line] = 0.0 if is_entry else weight * event[row]
+        out[1, line] = -weight if is_entry else weight
+        out[2, line] = 0.0 if is_entry else weight * event[row]
 
     count = time_bounds[0] = 0
     for s in range(len(line_bounds) - 1):
         first, exits, end = line_bounds[s], 0.0, line_bounds[s + 1]
         for line in range(first, end):
             i, k = np.uint64(line), np.uint64(count)
-            exits += out[3, i]
-            if line + 1 == end or out[0, np.uint64(line + 1)] != out[0, i]:
-                out[0, k], out[1, k], places[0, k] = out[0, i], exits, first
+            exits += out[2, i]
+            if line + 1 == end or time[np.uint64(line + 1)] != time[i]:
+                time[k], out[0, k], places[0, k] = time[i], exits, first
                 count += exits > 0  # without exits, the next time overwrites this one
                 while first <= line:
                     places[1, np.uint64(first)] = count - 1

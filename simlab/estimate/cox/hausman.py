@@ -29,6 +29,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from simlab.compiled import ONES
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
 from simlab.estimate.cox.cox import CoxSolution, cox_spells, solve_cox
@@ -149,12 +150,14 @@ def _between(pooled: PartialLikelihood, strata: RiskSets) -> np.ndarray:
     hazard, first = cumulative - np.roll(cumulative, 1), strata.line_bounds[:-1]
     hazard[first] = cumulative[first]
 
-    risk, sums = pooled.risk[twin] * np.sign(strata.weight), np.empty((1 + len(pooled.z), len(lines)))
-    for values, out in zip([np.ones(len(lines)), *pooled.z.take(twin, axis=1)], sums, strict=True):
-        sum_at_risk(risk, values, lines, strata.line_bounds, out)
-    means = np.divide(sums[1:], sums[0], out=np.zeros_like(sums[1:]), where=sums[0] > 0)
+    risk, total = pooled.risk[twin] * np.sign(strata.weight), np.empty(len(lines))
+    sum_at_risk(risk, ONES, lines, strata.line_bounds, total)
+    per_risk, means = np.divide(1, total, out=np.zeros_like(total), where=total > 0), np.empty(pooled.z.shape)
+    for z, mean in zip(pooled.z, means, strict=True):
+        sum_at_risk(risk, z.take(twin), lines, strata.line_bounds, mean)
+        mean *= per_risk
     overall = gram(pooled.means, pooled.mean_weights, pooled.means, True)
-    return gram(means, hazard * sums[0], means, True) - overall
+    return gram(means, hazard * total, means, True) - overall
 
 
 def _textbook(pooled: CoxSolution, stratified: CoxSolution) -> Test:
