@@ -50,6 +50,7 @@ class Optimum(NamedTuple):
         return "" if self.settled else f"No maximum of the likelihood was found in {self.iterations} steps."
 
 
+@np.errstate(all="ignore")  # a trial step may overflow; it is then rejected
 def maximize(
     objective: Objective,
     start: np.ndarray,
@@ -68,26 +69,25 @@ def maximize(
     array([3.])
     """
     theta, radius, last_size, covariance = start, 4.0, inf, np.empty((len(start), len(start)))
-    with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
-        loglik, score, hessian = objective(theta)
-        for iteration in range(1, max_iterations + 1):
-            trial = np.empty(len(theta))
-            gain, size, bent = _step(theta, score, hessian, bounds, radius, trial, covariance)
-            noise = ROUNDING * (1 + abs(loglik))
-            if not -inf < loglik + gain < inf or radius < 10 * SETTLED:
-                break
-            if gain < tolerance:
-                return Optimum(theta, loglik, covariance, True, (), iteration)
-            # Near a maximum steps shrink fast. If they do not, though nothing is gained, there is none.
-            if size < SETTLED or (gain < noise and size > last_size / 2):
-                adrift = tuple(_adrift(theta, trial, size, covariance, hessian).tolist())
-                return Optimum(trial, loglik + gain, covariance, not bent, adrift, iteration)
-            found = objective(trial)
-            if loglik - noise <= found[0] < inf:
-                theta, (loglik, score, hessian) = trial, found
-                radius, last_size = max(radius, 2 * size), size
-            else:
-                radius = size / 4
+    loglik, score, hessian = objective(theta)
+    for iteration in range(1, max_iterations + 1):
+        trial = np.empty(len(theta))
+        gain, size, bent = _step(theta, score, hessian, bounds, radius, trial, covariance)
+        noise = ROUNDING * (1 + abs(loglik))
+        if not -inf < loglik + gain < inf or radius < 10 * SETTLED:
+            break
+        if gain < tolerance:
+            return Optimum(theta, loglik, covariance, True, (), iteration)
+        # Near a maximum steps shrink fast. If they do not, though nothing is gained, there is none.
+        if size < SETTLED or (gain < noise and size > last_size / 2):
+            adrift = tuple(_adrift(theta, trial, size, covariance, hessian).tolist())
+            return Optimum(trial, loglik + gain, covariance, not bent, adrift, iteration)
+        found = objective(trial)
+        if loglik - noise <= found[0] < inf:
+            theta, (loglik, score, hessian) = trial, found
+            radius, last_size = max(radius, 2 * size), size
+        else:
+            radius = size / 4
     return Optimum(theta, loglik, covariance, False, (), iteration)
 
 

@@ -21,10 +21,13 @@ def ascending(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order.sort()
     order &= last_bits
     ordered = values.take(order)
-    if (ordered[1:] < ordered[:-1]).any():  # some differ only in their last bits, and are sorted again
+    if len(wrong := np.flatnonzero(ordered[1:] < ordered[:-1])):
+        # Numbers that differ only in their last bits stand together, in runs that are now sorted again.
         bits = ordered.view(np.int64)
-        alike = (bits[1:] ^ bits[:-1]) <= last_bits
-        unsure = np.flatnonzero(np.append(alike, False) | np.append(False, alike))
+        runs = np.unique(bits[wrong] & ~last_bits)
+        first, end = bits.searchsorted(runs), bits.searchsorted(runs | last_bits, "right")
+        lengths = end - first
+        unsure = np.arange(lengths.sum()) + np.repeat(end - lengths.cumsum(), lengths)
         settled = unsure[ordered[unsure].argsort(kind="stable")]
         order[unsure], ordered[unsure] = order[settled], ordered[settled]
     return order, ordered

@@ -1,7 +1,6 @@
 """The fit of one parametric hazard to spells at risk on (entry, time], with exact or interval exits."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,8 @@ def fit_one_hazard(
 
 def one_model(models: list[MPH], frailty: Any) -> MPH:
     """The fitted model, from its only hazard and the frailty."""
-    return replace(models[0], frailty=frailty) if frailty else models[0]
+    (model,) = models
+    return MPH(model.baseline, model.beta, frailty, model.intercept) if frailty else model
 
 
 def title(spells: Spells, baseline: str, frailty: str | None) -> str:

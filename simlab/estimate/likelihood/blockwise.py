@@ -6,6 +6,7 @@ the scaling of their covariates, which gives the parameters the same meaning in 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Sum(Likelihood):
         return self.terms
 
     def seen_and_expected(self) -> list[tuple[float, float]]:
-        return np.sum([block.seen_and_expected() for block in self.terms], axis=0).tolist()
+        return list(np.sum([block.seen_and_expected() for block in self.terms], axis=0))
 
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
         return total(block(mixing, theta) for block in self.terms)
@@ -55,15 +56,9 @@ def summed(terms: Sequence[Likelihood]) -> Likelihood:
 
 def exact_likelihood(risks: Mapping[str, tuple[Spells, Family]], weights: np.ndarray) -> Likelihood:
     """The likelihood of exact times, from each hazard's rows and baseline, and the units' weights."""
-    parts = blocks.of_groups(len(weights), max(len(rows) for rows, _ in risks.values()))
-    hazards: list[list[Hazard]] = [[] for _ in parts]
-    for name, (rows, family) in risks.items():
-        ordered, pieces = _split(rows, parts)
-        scaled, first = Scaled.of(ordered.x), 0
-        for own, part, piece in zip(hazards, parts, pieces, strict=True):
-            own.append(Hazard(name, piece, family, weights[part], scaled, first))
-            first += len(piece.time)
-    return summed([Likelihood(own, weights[part]) for own, part in zip(hazards, parts, strict=True)])
+    parts = blocks.of_groups(len(weights), max([len(rows.time) for rows, _ in risks.values()]))
+    by_hazard = [_hazards(name, rows, family, weights, parts) for name, (rows, family) in risks.items()]
+    return summed([Likelihood(own, weights[part]) for part, *own in zip(parts, *by_hazard, strict=True)])
 
 
 def interval_likelihood(units: Units, family: Family) -> Likelihood:
@@ -71,6 +66,18 @@ def interval_likelihood(units: Units, family: Family) -> Likelihood:
     parts, scaled = blocks.of_groups(len(units.weights), len(units.rows)), Scaled.of(units.rows.x)
     pairs = zip(_split(units.rows, parts)[1], parts, strict=True)
     return summed([IntervalLikelihood(rows, units.weights[part], family, scaled) for rows, part in pairs])
+
+
+def _hazards(
+    name: str, rows: Spells, family: Family, weights: np.ndarray, parts: list[slice]
+) -> list[Hazard]:
+    """One hazard in each block of units."""
+    if len(parts) == 1:
+        return [Hazard(name, rows, family, weights, Scaled.of(rows.x))]
+    ordered, pieces = _split(rows, parts)
+    scaled, firsts = Scaled.of(ordered.x), accumulate(map(len, pieces), initial=0)
+    triples = zip(pieces, parts, firsts, strict=False)
+    return [Hazard(name, piece, family, weights[part], scaled, first) for piece, part, first in triples]
 
 
 def _split(rows: Spells, parts: list[slice]) -> tuple[Spells, list[Spells]]:

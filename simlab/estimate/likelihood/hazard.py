@@ -60,7 +60,7 @@ class Hazard:
         self.scaled, self.rows = scaled, slice(first, first + len(rows.time))
         self.unit, self.units = rows.cluster, len(unit_weights)
         self.copies = ONES if rows.weights is None else rows.weights
-        self.row_exits = rows.event if rows.weights is None else rows.event * rows.weights
+        self.row_exits = exit_weights(rows, None)
         self.slopes = 1 + len(self.covariates)  # where α starts
         self.size = self.slopes + len(family.start)
         check_capacity("parameters", self.size)
@@ -70,11 +70,11 @@ class Hazard:
 
         exits = self.row_exits * self.by_row(unit_weights)
         self.exit_z = scaled.z(self.rows).dot(exits)
-        if family.linear:  # the exits then act as if all came at their mean time
-            count = self.exit_z.item(0)
-            self.at_exit, self.exit_weights = float(self.at_time.dot(exits)) / (count or 1.0), count
+        count = self.exit_z.item(0) or 1.0
+        if family.linear:  # the exits' mean log hazard is then that at their mean time
+            self.at_exit, self.exit_shares = float(self.at_time.dot(exits)) / count, None
         else:
-            self.at_exit, self.exit_weights = self.at_time[rows.event], exits[rows.event]
+            self.at_exit, self.exit_shares = self.at_time[rows.event], exits[rows.event] / count
 
     def integral(self, alpha: np.ndarray) -> np.ndarray:
         """Λ(time) - Λ(entry) by row, and its derivatives."""
@@ -107,7 +107,7 @@ class Hazard:
 
     def exits(self) -> np.ndarray:
         """D for each unit."""
-        return self.by_unit(self.row_exits.astype(float)[None])[0]
+        return self.by_unit(self.row_exits[None])[0]
 
     def add_derivatives(
         self, at: Exposure, slope: np.ndarray, score: np.ndarray, hessian: np.ndarray, first: int
@@ -117,9 +117,11 @@ class Hazard:
         Returns the sum of the exits' log hazards.
         """
         family, (theta, z, risk, integral, _) = self.family, at
-        at_exits = family.log_hazard(theta[self.slopes :], self.at_exit).dot(self.exit_weights)
+        mean_exit = family.log_hazard(theta[self.slopes :], self.at_exit)
+        if self.exit_shares is not None:
+            mean_exit = mean_exit.dot(self.exit_shares)
         return _add_derivatives(
-            theta, self.exit_z, at_exits, family.log_pairs,
+            theta, self.exit_z, mean_exit, family.log_pairs,
             slope, z, risk, integral, family.pairs,
             score, hessian, first,
         )  # fmt: skip
@@ -166,7 +168,7 @@ def _expose(
 def _add_derivatives(
     theta: np.ndarray,
     exit_z: np.ndarray,
-    at_exits: np.ndarray,
+    mean_exit: np.ndarray,
     log_pairs: np.ndarray,
     slope: np.ndarray,
     z: np.ndarray,
@@ -186,17 +188,18 @@ def _add_derivatives(
     in_gamma = gram(z, by_h, z, symmetric)
     in_alpha = gram(integral[1 : 1 + size - slopes], by_risk, z, not symmetric)
 
-    value, alpha = at_exits[0], first + slopes
+    exits, alpha = exit_z[0], first + slopes
+    value = exits * mean_exit[0]
     for j in range(slopes):
         value += theta[j] * exit_z[j]
     for j in range(size):
         products = in_gamma[j] if j < slopes else in_alpha[j - slopes]
-        score[first + j] = products[0] + (exit_z[j] if j < slopes else at_exits[1 + j - slopes])
+        score[first + j] = products[0] + (exit_z[j] if j < slopes else exits * mean_exit[1 + j - slopes])
         for k in range(slopes):
             hessian[first + j, first + k] = hessian[first + k, first + j] = products[k]
     for pair in range(len(log_pairs)):
         line, j, k = log_pairs[pair, 0], alpha + log_pairs[pair, 1], alpha + log_pairs[pair, 2]
-        hessian[j, k] = hessian[k, j] = at_exits[line]
+        hessian[j, k] = hessian[k, j] = exits * mean_exit[line]
     for pair in range(len(pairs)):
         line, j, k = pairs[pair, 0], alpha + pairs[pair, 1], alpha + pairs[pair, 2]
         total = hessian[j, k]

@@ -56,7 +56,7 @@ class Likelihood:
         """No covariate effects, and the level at which the exits expected equal those seen."""
         theta: list[float] = []
         for hazard, (seen, expected) in zip(self.hazards, self.seen_and_expected(), strict=True):
-            theta += [np.log(np.divide(seen, expected)), *[0.0] * (hazard.slopes - 1), *hazard.family.start]
+            theta += [np.log(seen / expected), *[0.0] * (hazard.slopes - 1), *hazard.family.start]
         return np.array(theta)
 
     def seen_and_expected(self) -> list[tuple[float, float]]:

@@ -101,7 +101,7 @@ class StockLikelihood(Likelihood):
     def seen_and_expected(self) -> list[tuple[float, float]]:
         """This starts the level where the integrated hazard is 1 at a typical duration."""
         family = self.hazards[0].family
-        return [(1.0, family.integral(np.array(family.start), self.typical).item(0))]
+        return [(1.0, family.integral(np.array(family.start), self.typical)[0, 0])]
 
     def __call__(self, mixing: Mixing, theta: np.ndarray) -> Derivatives:
         """A log sum's Hessian is the mean Hessian of its terms plus the variance of their scores."""
