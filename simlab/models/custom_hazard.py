@@ -23,7 +23,7 @@ ORDINARY = 28  # times from e^-28 to e^28 get the finest panels
 MOST_PANELS = 40_000
 
 
-class _Tabulation(NamedTuple):
+class Table(NamedTuple):
     log_times: np.ndarray
     integrals: np.ndarray  # Λ at those times
     last_hazard: float  # which holds from the last of them on
@@ -100,7 +100,7 @@ class CustomHazard:
         half = np.asarray((high - low) / 2)
         return half * (self._integrand(low[..., None] + half[..., None] * (rule[0] + 1)) @ rule[1])
 
-    def _tabulate(self) -> _Tabulation:
+    def _tabulate(self) -> Table:
         edges = np.union1d(np.arange(-690.0, 690.0), np.arange(-ORDINARY, ORDINARY, 1 / 16))
         edges = self._usable(np.union1d(edges, np.log(self.breaks)))
         for _ in range(45):
@@ -110,9 +110,7 @@ class CustomHazard:
             gap = abs(parts - self._integral(edges[:-1], edges[1:], LOBATTO))
             # The earliest first: a hazard that oscillates forever would use up any number of panels.
             rough = np.flatnonzero(gap > 1e-11 * integrals[1:] + 1e-20)[:2000]
-            table = _Tabulation(
-                edges, integrals, float(self.hazard(np.exp(edges[-1]))) if edges[-1] < 689 else 0.0
-            )
+            table = Table(edges, integrals, float(self.hazard(np.exp(edges[-1]))) if edges[-1] < 689 else 0.0)
             if not len(rough) or len(edges) > MOST_PANELS:
                 break
             edges = np.union1d(edges, (edges[rough] + edges[rough + 1]) / 2)
