@@ -85,11 +85,17 @@ def fit_timing_of_events(
 
 
 def _at_risk_of_treatment(rows: Spells) -> Spells:
-    """The rows up to the start of treatment, which is their exit."""
-    start = rows.treated_at
+    """The rows up to the start of treatment, which is their exit.
+
+    A unit that is treated throughout has no such row. The others keep their codes, which `take` would
+    renumber, since those tie them to their weights and to their rows in the exit hazard.
+    """
+    start, unit = rows.treated_at, rows.cluster
     assert start is not None
+    assert unit is not None
     waiting = np.flatnonzero(start > (0.0 if rows.entry is None else rows.entry))
-    return rows.take(waiting, time=np.minimum(rows.time, start)[waiting], event=(start <= rows.time)[waiting])
+    time, event = np.minimum(rows.time, start), start <= rows.time
+    return rows.take(waiting, time=time[waiting], event=event[waiting], cluster=unit[waiting])
 
 
 def _at_risk_of_exit(
