@@ -6,6 +6,7 @@ import pytest
 from support.forms import EXACT, columns
 
 import simlab as sl
+from simlab import blocks
 
 DATA = pd.DataFrame(columns(600))
 DATA.loc[DATA["g"] % 10 == 0, "s"] = 0.0  # whole clusters
@@ -31,3 +32,13 @@ def test_one_mass_point_is_no_frailty_when_weights_belong_to_the_units():
     spells = sl.Spells.from_frame(DATA, "x", **EXACT, treated_at="s", weights="w")
     plain, single = sl.fit_timing_of_events(spells, frailty=None), sl.fit_timing_of_events(spells, points=1)
     assert single.loglik == pytest.approx(plain.loglik, rel=1e-9)
+
+
+def test_mass_points_allow_blocks_in_which_no_one_waits_for_treatment(monkeypatch):
+    spells = sl.Spells.from_frame(DATA.sort_values("s"), "x", **EXACT, treated_at="s")
+    whole = sl.fit_timing_of_events(spells, "weibull", points=2)
+    monkeypatch.setattr(blocks, "ROWS", 37)
+    assert whole.converged, whole.reason
+    assert sl.fit_timing_of_events(spells, "weibull", points=2).loglik == pytest.approx(
+        whole.loglik, rel=1e-9
+    )
