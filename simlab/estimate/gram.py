@@ -39,9 +39,8 @@ def gram(a: np.ndarray, weights: np.ndarray, b: np.ndarray, symmetric: bool) -> 
 
 def group_sums(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     """Each variable summed within groups coded 0, 1, ...: (variables, rows) to (variables, groups)."""
-    sums = np.zeros(
-        (len(values), groups)
-    )  # numpy gets large arrays from the system faster than a kernel does
+    # Made here because numpy gets large arrays from the system faster than a kernel does.
+    sums = np.zeros((len(values), groups))
     _add_by_group(np.ascontiguousarray(values), group, sums)
     return sums
 

@@ -39,7 +39,7 @@ class CoxDetails(Mapping[str, Any]):
 
     @cached_property
     def _items(self) -> dict[str, Any]:
-        """Those that `_at_zero` supplies are `...`."""
+        """`...` marks an item that may take another pass over the data, and waits until it is read."""
         spells = self._spells
         strata = "" if spells.strata is None else f", {spells.strata.max() + 1} strata"
         items = {
