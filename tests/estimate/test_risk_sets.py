@@ -29,4 +29,4 @@ def test_pitfall_3_a_row_is_not_at_risk_at_its_entry():
 
 def test_a_huge_value_leaves_no_trace_outside_its_own_risk_sets():
     sets = risk_sets(sl.Spells.from_frame({"a": [0, 0, 2], "t": [1, 4, 3]}, entry="a", time="t"))
-    assert sets.at_risk(np.array([0.1, 0.2, 1e20]))[0] == pytest.approx(0.3, rel=1e-14)
+    assert sets.at_risk(np.array([0.1, 0.2, 1e20]))[0] == pytest.approx(0.3, rel=1e-14, abs=0)

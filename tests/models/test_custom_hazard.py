@@ -51,7 +51,7 @@ def test_a_formula_that_overflows_late_and_a_constant():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda t: 1 - t / 10, "negative or not finite near t = 10|9.9"),
+        (lambda t: 1 - t / 10, r"negative or not finite near t = (10|9\.9)"),
         (lambda t: np.sqrt(2 - t), "negative or not finite"),
         (lambda t: 1 / t, "no finite integral"),
         (lambda t: 1 if t < 1 else 2, "np.where"),

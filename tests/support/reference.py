@@ -116,4 +116,6 @@ def case(id):
 
 def ids(*prefixes):
     """The cases whose id starts with one of these."""
-    return [id for id in CASES if id.startswith(prefixes)]
+    found = [id for id in CASES if id.startswith(prefixes)]
+    assert found, f"No case starts with {prefixes}"  # pytest would skip a test that has no parameters
+    return found

@@ -68,7 +68,8 @@ def test_clustered_errors_are_the_infinitesimal_jackknife(name):
 
     slopes = [(estimate(each, 1 + 1e-5) - estimate(each, 1 - 1e-5)) / 2e-5 for each in set(frame["family"])]
     clustered = CURVES[name](awkward_spells(frame, cluster="family"), 1)
-    assert_allclose(clustered.standard_error(TIMES), np.linalg.norm(slopes, axis=0), rtol=1e-6, atol=1e-9)
+    expected = np.linalg.norm(slopes, axis=0)
+    assert_allclose(clustered.standard_error(TIMES), expected, rtol=1e-6, atol=1e-9, equal_nan=False)
 
 
 def test_copies_in_one_cluster_add_no_precision():

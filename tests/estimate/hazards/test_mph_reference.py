@@ -60,7 +60,7 @@ def test_gamma_frailty(id):
     check_fit(reference, fit)
     test = fit.details["frailty_test"]
     reference.check(test.statistic, reference.values["lr_chi2"])
-    assert test.p_value == pytest.approx(reference.values["lr_p"], rel=1e-4)
+    assert test.p_value == pytest.approx(reference.values["lr_p"], rel=1e-4, abs=0)
 
 
 @pytest.mark.parametrize("id", ids("weibull_masspoints", "piecewise_masspoints"))

@@ -34,13 +34,13 @@ def recid(formula="priors + age"):
             partial(sl.fit_grouped, baseline="weibull"),
             1,
         ),
-        (partial(sl.fit_grouped, baseline="weibull"), sl.fit_grouped, None),
+        (partial(sl.fit_grouped, baseline="weibull"), sl.fit_grouped, 72),  # 74 months have an exit
     ],
 )
 def test_nested_fits_in_either_order(small, large, df):
     small, large = small(recid()), large(recid())
     test = sl.lr_test(large, small)
-    assert test.df == (df or large.df - small.df)
+    assert test.df == df
     assert test.statistic == pytest.approx(2 * (large.loglik - small.loglik))
     assert test.p_value == pytest.approx(stats.chi2.sf(test.statistic, test.df), rel=1e-6, abs=0)
     assert str(sl.lr_test(small, large)) == str(test)

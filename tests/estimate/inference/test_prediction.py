@@ -40,7 +40,7 @@ def assert_hazard_is_the_slope(fit, times, x, **options):
         sl.predict_survival(fit, times * step, x, **options).values for step in (1 - 1e-6, 1 + 1e-6)
     )
     slope = np.log(before / after) / (2e-6 * times[:, None])
-    np.testing.assert_allclose(sl.predict_hazard(fit, times, x, **options), slope, rtol=1e-5)
+    np.testing.assert_allclose(sl.predict_hazard(fit, times, x, **options), slope, rtol=1e-5, equal_nan=False)
 
 
 def test_lognormal_by_hand():

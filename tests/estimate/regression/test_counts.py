@@ -152,7 +152,7 @@ def test_the_overdispersion_test_by_hand_and_with_weights():
     # μ = 2 and h = 1/4, so z = (48 - 8 + 2) / √32.
     test = sl.overdispersion_test({"y": [0, 8], "w": [3, 1]}, "y ~ 1", weights="w")
     assert test.statistic == pytest.approx(42 / np.sqrt(32))
-    assert test.p_value == pytest.approx(stats.norm.sf(test.statistic))
+    assert test.p_value == pytest.approx(stats.norm.sf(test.statistic), rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("reps", [100, pytest.param(2000, marks=pytest.mark.validate)])
