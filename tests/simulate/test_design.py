@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from support.simulation import follows
 
 import simlab as sl
 
@@ -22,7 +23,7 @@ def frame(model=GAMMA, n=20_000, covariates=X, **options):
 
 
 def is_uniform(values):
-    return stats.kstest(values, "uniform").pvalue > 0.001
+    return follows(values, stats.uniform)
 
 
 @pytest.mark.parametrize(

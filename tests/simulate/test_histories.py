@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from support.simulation import follows
 
 import simlab as sl
 
@@ -19,7 +20,7 @@ def frame(model, covariates=X, n=N, **options):
 
 
 def is_exponential(values):
-    return stats.kstest(values, "expon").pvalue > 0.001
+    return follows(values, stats.expon)
 
 
 def test_three_competing_exits_with_a_common_gamma_frailty():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support.simulation import follows
 
 import simlab as sl
 
@@ -22,7 +23,7 @@ def test_errors_are_standardised_and_limits_are_recorded():
         latent=True,
     )
     data = design.simulate(1)
-    assert stats.kstest((data.uncensored_y - 1 - 2 * data.x) / 3 + 1, "expon").pvalue > 0.001
+    assert follows((data.uncensored_y - 1 - 2 * data.x) / 3 + 1, stats.expon)
     assert data.y.equals(data.uncensored_y.clip(0, data.right))
     assert (data.censored == np.sign(data.uncensored_y - data.y)).all()
     assert design.truth == {"x": 2, "intercept": 1, "sigma": 3}

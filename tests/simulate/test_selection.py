@@ -3,18 +3,11 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support.simulation import follows, weibull_gamma
 
 import simlab as sl
 
 X = {"x": stats.norm()}
-
-
-def follows(values, distribution):
-    return stats.kstest(values, distribution.cdf).pvalue > 0.001
-
-
-def weibull_gamma(shape, variance, beta=1.0):
-    return sl.MPH(sl.Weibull(1, shape), {"x": beta}, sl.GammaFrailty(variance))
 
 
 def test_pitfall_7_whole_clusters_survive_to_entry():

@@ -27,6 +27,13 @@ R_DATASETS = {
     "rossi": ("carData", "Rossi"),
     "unempdur": ("Ecdat", "UnempDur"),
 } | {name: ("survival", name) for name in ("heart", "kidney", "mgus2", "retinopathy")}
+R_NAMES = {
+    "intercept": "const",
+    "sigma": "log_sigma",
+    "baseline.rate": "const",
+    "baseline.shape": "log_shape",
+    "baseline.slope": "gamma",
+}
 ROLES = ("time", "event", "entry", "id", "cluster", "strata", "cause", "treated_at", "lower", "upper")
 
 
@@ -49,6 +56,12 @@ def dataset(name):
     if not (FOLDER / f"{name}.csv").exists():
         pytest.skip(f"{name}.csv is in no Python package; set SIMLAB_REFERENCE_DATA to its folder")
     return pd.read_csv(FOLDER / f"{name}.csv")
+
+
+def recid(formula="priors + age", **roles):
+    """The recidivism spells, with two spare columns: the time in `years`, and `gaps`, which lacks a value."""
+    frame = dataset("recid").assign(years=lambda d: d.durat / 12, gaps=lambda d: d.educ.where(d.index != 0))
+    return sl.Spells.from_frame(frame, formula, time="durat", censored="cens", **roles)
 
 
 def _rossi_episodes(rossi):
@@ -119,3 +132,14 @@ def ids(*prefixes):
     found = [id for id in CASES if id.startswith(prefixes)]
     assert found, f"No case starts with {prefixes}"  # pytest would skip a test that has no parameters
     return found
+
+
+def in_reference_terms(fit):
+    """Estimates and standard errors under the cases' names, with positive parameters on the log scale."""
+    has_baseline = any(name.startswith("baseline.") for name in fit.names)
+    renamed = R_NAMES | {"frailty.variance": "log_theta" if has_baseline else "log_alpha"}
+    coef, se = {}, {}
+    for name, value, error in zip(fit.names, fit.estimates, fit.standard_errors, strict=True):
+        key = renamed.get(name, name.replace("baseline.rate_", "log_lambda_"))
+        coef[key], se[key] = (np.log(value), error / value) if name in fit.positive else (value, error)
+    return coef, se

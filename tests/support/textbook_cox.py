@@ -1,4 +1,4 @@
-"""Cox's partial likelihood as the textbook writes it: a loop over exits around a loop over rows."""
+"""Cox's partial likelihood as the textbook writes it, one exit at a time, and samples to try it on."""
 
 import numpy as np
 
@@ -54,6 +54,21 @@ def split_in_two(frame):
     first |= {"time": cut[long], "event": np.zeros(long.sum(), dtype=bool)}
     second = frame | {"entry": np.where(long, cut, frame["entry"])}
     return {name: np.concatenate([first[name], second[name]]) for name in frame}
+
+
+def restatements(frame, seed):
+    """The same spells in another order, time unit, covariate scale and origin, and as episodes."""
+    return [
+        rows_of(frame, np.random.default_rng(seed).permutation(len(frame["time"]))),
+        frame | {"time": frame["time"] * 1e-9, "entry": frame["entry"] * 1e-9},
+        frame | {"x": 1e6 * frame["x"] + 3e7, "z": frame["z"] + 2020},
+        split_in_two(frame),
+    ]
+
+
+def repeated_rows(frame):
+    """Each row as many times as its weight `w`."""
+    return rows_of(frame, np.arange(len(frame["w"])).repeat(frame["w"]))
 
 
 def clustered(rng, clusters, size, variance=0.0, beta=(0.5, 0.5, 0.5), follow_up=3.0, entry=0.0, width=0.0):

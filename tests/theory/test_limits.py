@@ -5,14 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy import stats
+from support.simulation import weibull_gamma
 
 import simlab as sl
 
 X = {"x": stats.norm()}
-
-
-def mixed(variance, shape=1.0):
-    return sl.MPH(sl.Weibull(1, shape), {"x": 1.0}, sl.GammaFrailty(variance))
 
 
 @pytest.mark.parametrize(
@@ -20,7 +17,7 @@ def mixed(variance, shape=1.0):
     [(0.5, [0.795, 0.751, 0.735]), (1, [0.689, 0.609, 0.596]), (2, [0.589, 0.475, 0.467])],
 )
 def test_attenuation_matches_two_million_simulated_spells(variance, expected):
-    design = sl.Design(mixed(variance), 500, X, sl.CensorAt(5))
+    design = sl.Design(weibull_gamma(1.0, variance), 500, X, sl.CensorAt(5))
     weibull, cox = sl.limit(design, sl.fit_ph).params, sl.limit(design, sl.fit_cox).params
     assert [weibull["baseline.shape"], weibull["x"], cox["x"]] == pytest.approx(expected, abs=0.002)
 
@@ -36,7 +33,7 @@ def test_attenuation_matches_two_million_simulated_spells(variance, expected):
     ids=["flow", "stock", "shared", "entry"],
 )
 def test_the_right_model_tends_to_the_truth(options):
-    design = sl.Design(mixed(0.5, shape=1.5), 100, X, sl.CensorAt(3), **options)
+    design = sl.Design(weibull_gamma(1.5, 0.5), 100, X, sl.CensorAt(3), **options)
     found = sl.limit(
         design, partial(sl.fit_mph, likelihood="conditional" if design.sampling else None)
     ).params
@@ -59,9 +56,9 @@ def test_heckman_and_singers_stock_limits():
 
 
 def test_cox_with_weights_and_with_treatment():
-    stock = sl.Design(mixed(0, shape=2), 100, X, sampling=sl.Stock())
+    stock = sl.Design(weibull_gamma(2.0, 0), 100, X, sampling=sl.Stock())
     assert sl.limit(stock, sl.fit_cox).params["x"] == pytest.approx(1, abs=0.003)
-    treated = sl.Design(sl.TimingOfEvents(mixed(0), mixed(0), 0.4), 100, X)
+    treated = sl.Design(sl.TimingOfEvents(weibull_gamma(1.0, 0), weibull_gamma(1.0, 0), 0.4), 100, X)
     assert sl.limit(treated, sl.fit_cox).params.tolist() == pytest.approx([1, 0.4], abs=0.003)
 
 
@@ -83,7 +80,9 @@ def test_kaplan_meier_under_informative_censoring():
 
 
 def test_a_limit_has_no_randomness_and_needs_a_design():
-    first, second = (sl.limit(sl.Design(mixed(1), n, X), lambda spells: spells.time) for n in (10, 20))
+    first, second = (
+        sl.limit(sl.Design(weibull_gamma(1.0, 1), n, X), lambda spells: spells.time) for n in (10, 20)
+    )
     np.testing.assert_array_equal(first, second)
     with pytest.raises(sl.InputError, match="needs a Design"):
-        sl.limit(mixed(1), sl.fit_cox)
+        sl.limit(weibull_gamma(1.0, 1), sl.fit_cox)

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from support.reference import case, ids
-from support.textbook_cox import messy_frame, rows_of, spells_of, split_in_two, textbook
+from support.textbook_cox import messy_frame, repeated_rows, rows_of, spells_of, split_in_two, textbook
 
 import simlab as sl
 
@@ -85,7 +85,7 @@ class TestInvariance:
     def test_weights_equal_repeated_rows(self, seed, ties):
         frame = messy_frame(seed)
         weighted = self.fit(frame, ties, weights="w")
-        repeated = self.fit(rows_of(frame, np.repeat(np.arange(120), frame["w"])), ties)
+        repeated = self.fit(repeated_rows(frame), ties)
         assert_same(weighted, repeated)
         assert (weighted.n, weighted.exits) == (repeated.n, repeated.exits)
         np.testing.assert_allclose(

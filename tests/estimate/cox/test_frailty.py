@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import gammaln
+from support.derivatives import slopes
 from support.reference import case
-from support.textbook_cox import clustered, messy_frame, rows_of, spells_of, split_in_two
+from support.textbook_cox import clustered, messy_frame, repeated_rows, rows_of, spells_of, split_in_two
 
 import simlab as sl
 
@@ -62,13 +65,9 @@ def test_is_the_maximum_of_the_full_likelihood_and_has_its_standard_errors():
         )
 
     point = np.append(fit.estimates, np.log(np.diff(baseline["cumulative_hazard"], prepend=0)))
-    moves = 1e-3 * np.eye(len(point))
-
-    def slope(point):
-        return np.array([loglik(point + move) - loglik(point - move) for move in moves]) / 2e-3
-
-    np.testing.assert_allclose(slope(point), 0, atol=1e-5)
-    hessian = np.array([slope(point + move) - slope(point - move) for move in moves]) / 2e-3
+    score = partial(slopes, loglik, step=1e-3)  # second differences need a wide step, and are good to 1e-3
+    np.testing.assert_allclose(score(point), 0, atol=1e-5)
+    hessian = slopes(score, point, step=1e-3)
     np.testing.assert_allclose(fit.covariance, np.linalg.inv(-hessian)[:2, :2], rtol=1e-3)
     assert fit.loglik == pytest.approx(loglik(point) + exits.sum())  # a partial likelihood omits -Σ D
     h = baseline["cumulative_hazard"][3] * np.exp(point[0])
@@ -93,7 +92,7 @@ def test_invariances(seed):
 def test_weights_equal_repeated_rows(cluster):
     rng = np.random.default_rng(1)
     frame = clustered(rng, 150, 2, variance=2.0, beta=[1.5]).source | {"w": rng.integers(1, 4, 300)}
-    repeated = rows_of(frame, np.repeat(np.arange(300), frame["w"]))
+    repeated = repeated_rows(frame)
     options = {"formula": "x1", "cluster": cluster}
     assert_same(fit_frailty(frame, weights="w", **options), fit_frailty(repeated, **options))
 

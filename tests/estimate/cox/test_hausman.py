@@ -3,7 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.reference import case, ids
-from support.textbook_cox import clustered, messy_frame, rows_of, spells_of, split_in_two
+from support.textbook_cox import (
+    clustered,
+    messy_frame,
+    repeated_rows,
+    restatements,
+    spells_of,
+)
 
 import simlab as sl
 from simlab.estimate.cox.cox import solve_cox
@@ -64,14 +70,9 @@ def test_invariances(seed):
         return sl.hausman_test(spells_of(frame, entry="entry", cluster="cluster", **roles), draws=0).statistic
 
     frame = messy_frame(seed)
-    for changed in (
-        rows_of(frame, np.random.default_rng(seed).permutation(120)),
-        frame | {"time": frame["time"] * 1e-9, "entry": frame["entry"] * 1e-9},
-        frame | {"x": 1e6 * frame["x"] + 3e7, "z": frame["z"] + 2020},
-        split_in_two(frame),
-    ):
+    for changed in restatements(frame, seed):
         assert statistic(changed) == pytest.approx(statistic(frame), rel=1e-5)
-    repeated = rows_of(frame, np.repeat(np.arange(120), frame["w"]))
+    repeated = repeated_rows(frame)
     assert statistic(frame, weights="w") == pytest.approx(statistic(repeated), rel=1e-5)
 
 

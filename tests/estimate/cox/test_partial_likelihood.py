@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import gammaln
+from support.derivatives import slopes
 from support.textbook_cox import messy_frame, spells_of, textbook
 
 from simlab.estimate.cox.partial_likelihood import PartialLikelihood
@@ -47,12 +48,10 @@ def test_agrees_with_the_double_loop(ties, roles):
 def test_derivatives_match_finite_differences_under_fractional_weights(ties):
     frame = messy_frame(2)
     spells = spells_of(frame | {"w": frame["w"] * 0.37}, entry="entry", strata="group", weights="w")
-    beta, h = np.array([0.4, -0.6]), 1e-5
+    beta = np.array([0.4, -0.6])
     _, score, information = evaluate(spells, beta, ties)
-    for j, step in enumerate(h * np.eye(2)):
-        up, down = evaluate(spells, beta + step, ties), evaluate(spells, beta - step, ties)
-        assert score[j] == pytest.approx((up[0] - down[0]) / (2 * h), rel=1e-6)
-        np.testing.assert_allclose(information[j], (down[1] - up[1]) / (2 * h), rtol=1e-6)
+    np.testing.assert_allclose(score, slopes(lambda b: evaluate(spells, b, ties)[0], beta), rtol=1e-6)
+    np.testing.assert_allclose(information, -slopes(lambda b: evaluate(spells, b, ties)[1], beta), rtol=1e-6)
 
 
 @pytest.mark.parametrize("weight", [1_000, 10**9])

@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 from support.reference import case
-from support.textbook_cox import clustered, messy_frame, rows_of, spells_of, split_in_two, textbook
+from support.textbook_cox import (
+    clustered,
+    messy_frame,
+    repeated_rows,
+    restatements,
+    rows_of,
+    spells_of,
+    textbook,
+)
 
 import simlab as sl
 
@@ -45,14 +53,9 @@ def test_invariances(transform):
         ).statistic
 
     frame = messy_frame(2)
-    for changed in (
-        rows_of(frame, np.random.default_rng(2).permutation(120)),
-        frame | {"time": frame["time"] * 1e-9, "entry": frame["entry"] * 1e-9},
-        frame | {"x": 1e6 * frame["x"] + 3e7, "z": frame["z"] + 2020},
-        split_in_two(frame),
-    ):
+    for changed in restatements(frame, 2):
         assert statistic(changed, id="row") == pytest.approx(statistic(frame), rel=1e-6)
-    repeated = rows_of(frame, np.repeat(np.arange(120), frame["w"]))
+    repeated = repeated_rows(frame)
     assert statistic(frame, weights="w") == pytest.approx(statistic(repeated), rel=1e-6)
 
 

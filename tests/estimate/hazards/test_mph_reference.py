@@ -2,20 +2,9 @@
 
 import numpy as np
 import pytest
-from support.reference import case, ids
+from support.reference import case, ids, in_reference_terms
 
 import simlab as sl
-
-
-def in_reference_terms(fit):
-    """Estimates and standard errors with R's names, positive parameters on the log scale."""
-    renamed = {"baseline.rate": "const", "baseline.shape": "log_shape", "baseline.slope": "gamma"}
-    renamed |= {"frailty.variance": "log_theta"}
-    coef, se = {}, {}
-    for name, value, error in zip(fit.names, fit.estimates, fit.standard_errors, strict=True):
-        key = renamed.get(name, name.replace("baseline.rate_", "log_lambda_"))
-        coef[key], se[key] = (np.log(value), error / value) if name in fit.positive else (value, error)
-    return coef, se
 
 
 def check_fit(reference, fit):

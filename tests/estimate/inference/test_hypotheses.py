@@ -1,22 +1,16 @@
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
-from support.reference import dataset
+from support.reference import dataset, recid
 
 import simlab as sl
 
 weibull = partial(sl.fit_ph, baseline="weibull")
 exponential = partial(sl.fit_ph, baseline="exponential")
 piecewise = partial(sl.fit_ph, baseline="piecewise")
-
-
-@cache
-def recid(formula="priors + age"):
-    frame = dataset("recid").assign(years=lambda d: d.durat / 12, gaps=lambda d: d.educ.where(d.index != 0))
-    return sl.Spells.from_frame(frame, formula, time="durat", censored="cens")
 
 
 @pytest.mark.parametrize(

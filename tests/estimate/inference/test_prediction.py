@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
-from support.reference import dataset
+from support.reference import dataset, recid
 
 import simlab as sl
 
@@ -23,10 +23,6 @@ FITS = {
     "logit": lambda spells: sl.fit_grouped(spells, width=1, link="logit"),
 }
 SMOOTH = ["aft", "weibull", "piecewise", "gamma", "lognormal", "points"]
-
-
-def recid(formula="priors + age", **roles):
-    return sl.Spells.from_frame(dataset("recid"), formula, time="durat", censored="cens", **roles)
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 from scipy.special import gammaln, logsumexp
+from support.derivatives import slopes
 from support.forms import FORMS, columns
 
 import simlab as sl
@@ -33,23 +34,18 @@ def likelihood_of(monkeypatch, fit):
     return caught.value.args[0]
 
 
-def check_derivatives(likelihood, mixing):
-    rng = np.random.default_rng(2)
-    phi = (
-        rng.normal(size=3 * mixing.hazards + 3)
-        if isinstance(mixing, Points)
-        else []
-        if mixing == NoMixing()
-        else [0.6]
-    )
-    objective = partial(likelihood, mixing)
+def check_score_and_hessian(likelihood, mixing):
+    rng, objective = np.random.default_rng(2), partial(likelihood, mixing)
+    if isinstance(mixing, Points):
+        phi = rng.normal(size=3 * mixing.hazards + 3)
+    else:
+        phi = [] if mixing == NoMixing() else [0.6]
     with np.errstate(all="ignore"):
         theta = np.append(likelihood.start() + rng.normal(0, 0.1, likelihood.size), phi)
         _, score, hessian = objective(theta)
-        sides = [(objective(theta + step), objective(theta - step)) for step in 1e-5 * np.eye(len(theta))]
-    # Central differences with this step are good to about 1e-8 of the terms' size, which is near 100.
-    np.testing.assert_allclose(score, [(up[0] - down[0]) / 2e-5 for up, down in sides], atol=2e-5)
-    np.testing.assert_allclose(hessian, [(up[1] - down[1]) / 2e-5 for up, down in sides], atol=2e-5)
+        # Central differences are good to about 1e-8 of the terms' size, which is near 100.
+        np.testing.assert_allclose(score, slopes(lambda p: objective(p)[0], theta), atol=2e-5)
+        np.testing.assert_allclose(hessian, slopes(lambda p: objective(p)[1], theta), atol=2e-5)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -59,7 +55,7 @@ def test_score_and_hessian(monkeypatch, baseline, frailty, form):
     spells = sl.Spells.from_frame(columns(), "x", **FORMS[form])
     cuts = [0.6, 1.1] if baseline == "piecewise" else None
     likelihood = likelihood_of(monkeypatch, lambda: sl.fit_mph(spells, baseline, frailty, cuts=cuts))
-    check_derivatives(likelihood, MIXINGS[frailty])
+    check_score_and_hessian(likelihood, MIXINGS[frailty])
 
 
 @pytest.mark.parametrize("frailty", [None, "points"])
@@ -76,17 +72,15 @@ def test_score_and_hessian(monkeypatch, baseline, frailty, form):
 def test_score_and_hessian_of_two_hazards(monkeypatch, estimator, roles, frailty):
     spells = sl.Spells.from_frame(columns(), "x", time="t", entry="e", weights="w", **roles)
     likelihood = likelihood_of(monkeypatch, lambda: estimator(spells, "weibull", frailty))
-    check_derivatives(likelihood, Points(2) if frailty else NoMixing())
+    check_score_and_hessian(likelihood, Points(2) if frailty else NoMixing())
 
 
 def atoms(frailty):
     """The frailty as a plain fine sum, with nothing adaptive about it."""
-    if frailty is None or isinstance(frailty, sl.MassPoints):
-        return (
-            (np.ones(1), np.ones(1))
-            if frailty is None
-            else map(np.array, (frailty.values, frailty.probabilities))
-        )
+    if frailty is None:
+        return np.ones(1), np.ones(1)
+    if isinstance(frailty, sl.MassPoints):
+        return np.array(frailty.values), np.array(frailty.probabilities)
     v = np.exp(np.arange(-80, 12, 0.02))
     if isinstance(frailty, sl.GammaFrailty):
         law = stats.gamma(1 / frailty.variance, scale=frailty.variance)
@@ -116,7 +110,7 @@ def textbook_loglik(model, spells):
     return sum(np.log(rows[unit].prod(axis=0) @ mass / (entered[unit].prod(axis=0) @ mass)) for unit in units)
 
 
-@pytest.mark.parametrize("form", list(FORMS)[:4])
+@pytest.mark.parametrize("form", [form for form in FORMS if not form.startswith("stock")])
 @pytest.mark.parametrize(
     ("baseline", "frailty"),
     [(each, None) for each in BASELINES] + [("weibull", each) for each in list(MIXINGS)[1:]],

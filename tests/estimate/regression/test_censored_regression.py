@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support.reference import case
-from support.regression import assert_same_fit, check_reference, in_reference_terms, slopes
+from support.derivatives import slopes
+from support.reference import case, in_reference_terms
+from support.regression import assert_same_fit, check_reference
 
 import simlab as sl
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from support.derivatives import check_derivatives, slopes
 from support.reference import case, ids
-from support.regression import assert_same_fit, check_derivatives, check_reference, slopes
+from support.regression import assert_same_fit, check_reference
 
 import simlab as sl
 from simlab.estimate.regression.counts import Counts

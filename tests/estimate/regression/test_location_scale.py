@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, stats
-from support.regression import check_derivatives, slopes
+from support.derivatives import check_derivatives, slopes
 
 from simlab.estimate.regression.location_scale import RangeLikelihood, Ranges
 from simlab.estimate.regression.terms import EXTREME_VALUE, LOGISTIC, NORMAL, between
