@@ -44,6 +44,7 @@ def test_a_calibrated_design_reproduces_the_data(model, options, estimator):
     assert set(fit.covariates) <= set(shared)
     assert [design.truth[name] for name in shared] == pytest.approx(fit.params[shared].tolist())
     again = design.simulate(2)
+    # Between two samples of 10,000, chance gives gaps of 0.03 less than once in a thousand.
     assert again.event.mean() == pytest.approx(spells.event.mean(), abs=0.03)
     for name in ("time", "x", "entry"):
         if getattr(spells, name) is not None:

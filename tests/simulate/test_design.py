@@ -1,4 +1,7 @@
-"""Flow samples against closed forms. Tests of fit use the 0.1% level, and means four standard errors."""
+"""Flow samples against closed forms.
+
+Tests of fit use the 0.1% level, and other tolerances are about four standard errors.
+"""
 
 import pickle
 import subprocess

@@ -1,4 +1,4 @@
-"""Durations seen in periods and at visits."""
+"""Durations seen in periods and at visits. Tolerances are about four standard errors."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,7 @@
-"""Competing risks, treatment, changing covariates and repeated spells."""
+"""Competing risks, treatment, changing covariates and repeated spells.
+
+Tests of fit use the 0.1% level, and other tolerances are about four standard errors.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Population curves and densities, against closed forms and scipy's quadrature."""
+"""Population curves and densities, against closed forms and scipy's quadrature.
+
+Curves that average over people do so at finitely many points, hence tolerances near 1e-3.
+"""
 
 import numpy as np
 import pytest
@@ -86,7 +89,9 @@ def test_stock_densities_describe_the_simulated_stock(window):
     densities = {of: sl.stock_density(design, grid, of) for of in ("elapsed", "residual")}
     densities |= {"time": sl.stock_density(design, grid), "frailty": sl.stock_frailty_density(design, grid)}
     for name, density in densities.items():
-        assert simpson(density, x=grid) == pytest.approx((data[name] < 1).mean(), abs=0.014)
+        assert simpson(density, x=grid) == pytest.approx(
+            (data[name] < 1).mean(), abs=0.014
+        )  # 4 standard errors
 
 
 def test_gamma_frailty_stays_gamma_among_survivors_and_in_the_stock():

@@ -1,4 +1,7 @@
-"""Limits of estimators, against algebra and independent large simulations."""
+"""Limits of estimators, against algebra and independent large simulations.
+
+A limit is a fit to finitely many quadrature points, whose error the tolerances allow for.
+"""
 
 from functools import partial
 

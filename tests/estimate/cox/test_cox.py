@@ -212,7 +212,7 @@ def test_a_function_of_time_alone_is_refused(formula):
 
 @pytest.mark.parametrize("x", [[5, 1, 1], [1, 1, 1]])
 def test_a_flat_likelihood_is_not_a_fit(x):
-    # The only row that differs is censored before the first exit.
+    # The first row, the only one that may differ, is censored before the first exit.
     with pytest.raises(sl.InputError, match="not identified"):
         sl.fit_cox(spells_of({"time": [1, 2, 3], "event": [0, 1, 1], "x": x}, "x"))
 

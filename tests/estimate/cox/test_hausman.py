@@ -61,6 +61,7 @@ def test_information_between_clusters_follows_its_definition():
 
 def test_agrees_with_the_textbook_test_in_a_large_sample():
     test = sl.hausman_test(clustered(np.random.default_rng(1), 50_000, 2))
+    # The two estimate the contrast's variance differently, and so agree only in the limit.
     assert test.statistic == pytest.approx(test.details["textbook"].statistic, rel=0.05)
 
 
@@ -99,6 +100,7 @@ def test_draws_are_reproducible_and_used_only_where_needed():
     assert sl.hausman_test(clustered(rng, 50, 4, width=0.5)).details["draws"] == 199
     assert len({sl.hausman_test(spells, draws=49).p_value for _ in range(2)}) == 1
     assert len({sl.hausman_test(spells, draws=49, rng=seed).p_value for seed in range(4)}) > 1
+    # A p-value from 399 draws has a standard error of up to 0.025.
     assert sl.hausman_test(spells, draws=399).p_value == pytest.approx(
         sl.hausman_test(spells).p_value, abs=0.08
     )
@@ -156,7 +158,7 @@ def test_size_and_power_in_brief():
 )
 @pytest.mark.parametrize(("clusters", "size"), NULL_DESIGNS)
 def test_size(clusters, size, options):
-    assert 0.03 <= rejection_rates(2000, clusters, size, **options)[0] <= 0.07
+    assert 0.03 <= rejection_rates(2000, clusters, size, **options)[0] <= 0.07  # four standard errors
 
 
 @pytest.mark.validate

@@ -19,8 +19,9 @@ def with_columns(spells, formula, **columns):
     return sl.Spells.from_frame(spells.to_frame().assign(**columns), formula, time="time", event="event")
 
 
-def within(fit, name, truth, errors=3.5):
-    return fit.converged and abs(fit.params[name] - truth) < errors * fit.se[name]
+def within(fit, name, truth):
+    """Whether the fit converged to within 3.5 standard errors of the truth."""
+    return fit.converged and abs(fit.params[name] - truth) < 3.5 * fit.se[name]
 
 
 def test_pitfall_5_times_over_many_powers_of_ten():

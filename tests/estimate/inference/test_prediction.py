@@ -138,6 +138,7 @@ def test_competing_risks(frailty):
     fit, x, times = sl.fit_competing_risks(simulated(model), **options), {"x": 0.5}, [0.3, 1.0]
     assert_hazard_is_the_slope(fit, times, x)
     for exit in model.hazards:
+        # The population's hazard is a quadrature, good to about three digits.
         expected = sl.population_hazard(fit.model, times, x, exit)
         np.testing.assert_allclose(sl.predict_hazard(fit, times, x, exit=exit)[0], expected, rtol=2e-3)
         latent = fit.model.marginal(exit).survival(times, x)

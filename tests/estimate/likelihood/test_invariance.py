@@ -54,7 +54,7 @@ def summary(name, frame, unit=1.0, **roles):
 
 
 # Newton's method stops within 1e-6 of the maximum in standardised parameters.
-same = partial(pd.testing.assert_frame_equal, rtol=2e-5, atol=1e-7)
+assert_same = partial(pd.testing.assert_frame_equal, rtol=2e-5, atol=1e-7)
 
 
 @pytest.fixture(scope="module", params=[1, 2])
@@ -65,9 +65,9 @@ def frame(request):
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_row_order_time_unit_and_covariate_origin(frame, name):
     expected = summary(name, frame)
-    same(summary(name, frame.sample(frac=1, random_state=1)), expected)
+    assert_same(summary(name, frame.sample(frac=1, random_state=1)), expected)
     for unit in (1e-9, 1e9):
-        same(
+        assert_same(
             summary(
                 name, frame.assign(**{t: frame[t] * unit for t in ("time", "entry", "treated_at")}), unit
             ),
@@ -75,7 +75,7 @@ def test_row_order_time_unit_and_covariate_origin(frame, name):
         )
     moved = summary(name, frame.assign(x=1e5 * frame["x"] + 1e9))
     moved.loc[moved.index.str.endswith("x")] *= 1e5
-    same(moved, expected)
+    assert_same(moved, expected)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -84,13 +84,13 @@ def test_splitting_into_episodes(frame, name):
         0.1, 0.9, len(frame)
     )
     episodes = pd.concat([frame.assign(entry=middle), frame.assign(time=middle, event=False, cause=0)])
-    same(summary(name, episodes.astype({"event": int}), id="id"), summary(name, frame))
+    assert_same(summary(name, episodes.astype({"event": int}), id="id"), summary(name, frame))
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_weights_are_repeated_rows(frame, name):
     weights = np.random.default_rng(1).integers(1, 4, len(frame))
-    same(
+    assert_same(
         summary(name, frame.assign(w=weights), weights="w"),
         summary(name, frame.loc[frame.index.repeat(weights)]),
     )
@@ -113,5 +113,5 @@ def test_stock_likelihoods(kind):
 
     weights = np.random.default_rng(1).integers(1, 4, len(frame))
     moved = frame.assign(time=frame["time"] * 1e9, elapsed=frame["elapsed"] * 1e9, x=frame["x"] + 2000)
-    same(fit(moved[::-1]), fit(frame))
-    same(fit(frame.assign(w=weights), weights="w"), fit(frame.loc[frame.index.repeat(weights)]))
+    assert_same(fit(moved[::-1]), fit(frame))
+    assert_same(fit(frame.assign(w=weights), weights="w"), fit(frame.loc[frame.index.repeat(weights)]))

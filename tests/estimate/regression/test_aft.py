@@ -13,8 +13,8 @@ DISTRIBUTIONS = ["weibull", "loglogistic", "lognormal"]
 each_distribution = pytest.mark.parametrize("distribution", DISTRIBUTIONS)
 
 
-def sample(n=200, seed=1):
-    rng = np.random.default_rng(seed)
+def sample():
+    rng, n = np.random.default_rng(1), 200
     x, entry = rng.normal(size=n), rng.uniform(0, 0.5, n) * rng.integers(0, 2, n)
     t, limit = entry + np.exp(0.5 * x + 0.8 * rng.normal(size=n)), entry + rng.exponential(3, n)
     columns = {"t": np.minimum(t, limit), "d": t < limit, "entry": entry, "x": x}
@@ -101,6 +101,7 @@ def test_narrow_intervals_give_the_fit_of_exact_times(distribution, width):
     exact, found = fit(frame, distribution, entry=None), fit_bounds(frame, distribution, entry=None)
     assert found.converged
     np.testing.assert_allclose(found.estimates, exact.estimates, atol=1e-6)
+    # Rounding leaves the narrowest widths about four digits.
     assert found.loglik == pytest.approx(exact.loglik + np.log(frame.upper - frame.lower).sum(), rel=1e-4)
 
 
@@ -159,17 +160,16 @@ def test_what_cannot_be_honoured_is_refused():
 
 
 OBSERVATIONS = {
-    "censored": {"censoring": lambda: sl.CensorShare(0.4)},
-    "late": {"entry": lambda: stats.uniform(0, 1)},
-    "stock": {"sampling": sl.Stock},
-    "visits": {"grouping": lambda: sl.Visits(every=1.0), "censoring": lambda: sl.CensorAt(6.0)},
+    "censored": {"censoring": sl.CensorShare(0.4)},
+    "late": {"entry": stats.uniform(0, 1)},
+    "stock": {"sampling": sl.Stock()},
+    "visits": {"grouping": sl.Visits(every=1.0), "censoring": sl.CensorAt(6.0)},
 }
 
 
 def mirror(distribution, observation, n):
     model = sl.AFT(distribution, {"x": 0.5}, intercept=0.3, sigma=0.4)
-    options = {name: make() for name, make in OBSERVATIONS[observation].items()}
-    return sl.Design(model, n=n, covariates={"x": stats.norm()}, **options)
+    return sl.Design(model, n=n, covariates={"x": stats.norm()}, **OBSERVATIONS[observation])
 
 
 @each_distribution

@@ -14,22 +14,15 @@ import simlab as sl
 LIMITS = {"left": "low", "right": "high"}
 
 
-def sample(n=300, seed=1):
+def sample(n=300):
     """Limits that differ by row, and are missing for some."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(1)
     x, z = rng.normal(size=(2, n))
     low = np.where(rng.random(n) < 0.2, np.nan, rng.uniform(-1, 0, n))
     high = np.where(rng.random(n) < 0.2, np.nan, rng.uniform(1, 2, n))
     y = np.fmin(np.fmax(0.5 + x - 0.5 * z + rng.normal(size=n), low), high)
     columns = {"y": y, "x": x, "z": z, "low": low, "high": high, "code": 1 * (y == high) - 1 * (y == low)}
     return pd.DataFrame(columns | {"w": rng.integers(1, 4, n), "g": np.arange(n) // 5})
-
-
-def tobit_mroz():
-    reference = case("tobit_mroz")
-    return reference, sl.fit_censored_regression(
-        reference.frame, reference.covariates, outcome="hours", left=0
-    )
 
 
 @pytest.mark.parametrize(
@@ -158,7 +151,8 @@ def test_mistakes_are_named(formula, options, message):
 
 
 def test_the_tobit_scale_factor_matches_the_reference():
-    reference, fit = tobit_mroz()
+    reference = case("tobit_mroz")
+    fit = sl.fit_censored_regression(reference.frame, reference.covariates, outcome="hours", left=0)
     reference.check(sl.partial_effects(fit).params, dict(fit.params[:-2] * reference.values["ape_scale"]))
 
 

@@ -24,8 +24,8 @@ KINDS = [
 negbin = partial(sl.fit_counts, distribution="negbin")
 
 
-def sample(n=300, variance=0.5, level=2.0, seed=1):
-    rng = np.random.default_rng(seed)
+def sample(n=300, variance=0.5, level=2.0):
+    rng = np.random.default_rng(1)
     x, t = rng.normal(size=n), rng.uniform(0.5, 2, n)
     v = rng.gamma(1 / variance, variance, n) if variance else 1.0
     y = rng.poisson(level * t * np.exp(0.5 * x) * v)
