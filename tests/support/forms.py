@@ -5,9 +5,9 @@ import numpy as np
 import simlab as sl
 
 
-def columns(n=60, variance=1.0):
+def columns(n=60):
     rng = np.random.default_rng(1)
-    x, v = rng.normal(size=n), np.repeat(rng.gamma(1 / variance, variance, n // 3), 3)
+    x, v = rng.normal(size=n), np.repeat(rng.gamma(1, 1, n // 3), 3)
     t = (rng.exponential(size=n) / (v * np.exp(0.7 * x))) ** (1 / 2.5)
     event, t = t < 2, np.minimum(t, 2)
     vague = event & (rng.random(n) < 0.7)
