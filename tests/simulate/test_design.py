@@ -1,4 +1,7 @@
-"""Flow samples against closed forms. Tests of fit use the 0.1% level, and means four standard errors."""
+"""Flow samples against closed forms.
+
+Tests of fit use the 0.1% level, and other tolerances are about four standard errors.
+"""
 
 import pickle
 import subprocess
@@ -9,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from support.simulation import follows
 
 import simlab as sl
 
@@ -22,7 +26,7 @@ def frame(model=GAMMA, n=20_000, covariates=X, **options):
 
 
 def is_uniform(values):
-    return stats.kstest(values, "uniform").pvalue > 0.001
+    return follows(values, stats.uniform)
 
 
 @pytest.mark.parametrize(

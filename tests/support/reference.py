@@ -2,8 +2,8 @@
 
 Each case in expected.json names its data, how they are prepared (`spec`), the R function and version that
 gave the numbers (`source`), the numbers, and a tolerance. Data come from the packages that publish them.
-The few sets that no Python package holds are read from the folder in SIMLAB_REFERENCE_DATA, or from
-../shared/reference/data beside the checkout, and their cases are skipped without it.
+The few sets that no Python package holds are read from the folder in SIMLAB_REFERENCE_DATA, and their cases
+are skipped without it.
 """
 
 import json
@@ -19,7 +19,6 @@ import pytest
 import simlab as sl
 
 CASES = {each["id"]: each for each in json.loads(Path(__file__).with_name("expected.json").read_text())}
-FOLDER = Path(os.environ.get("SIMLAB_REFERENCE_DATA", Path(__file__).parents[3] / "shared/reference/data"))
 R_DATASETS = {
     "channing": ("KMsurv", "channing"),
     "cosmesis": ("KMsurv", "bcdeter"),
@@ -27,6 +26,13 @@ R_DATASETS = {
     "rossi": ("carData", "Rossi"),
     "unempdur": ("Ecdat", "UnempDur"),
 } | {name: ("survival", name) for name in ("heart", "kidney", "mgus2", "retinopathy")}
+R_NAMES = {
+    "intercept": "const",
+    "sigma": "log_sigma",
+    "baseline.rate": "const",
+    "baseline.shape": "log_shape",
+    "baseline.slope": "gamma",
+}
 ROLES = ("time", "event", "entry", "id", "cluster", "strata", "cause", "treated_at", "lower", "upper")
 
 
@@ -46,9 +52,16 @@ def dataset(name):
         return strikes.load_pandas().data
     if name == "rossi_episodes":
         return _rossi_episodes(dataset("rossi"))
-    if not (FOLDER / f"{name}.csv").exists():
+    folder = os.environ.get("SIMLAB_REFERENCE_DATA")
+    if not folder:
         pytest.skip(f"{name}.csv is in no Python package; set SIMLAB_REFERENCE_DATA to its folder")
-    return pd.read_csv(FOLDER / f"{name}.csv")
+    return pd.read_csv(Path(folder, f"{name}.csv"))
+
+
+def recid(formula="priors + age", **roles):
+    """The recidivism spells, with two spare columns: the time in `years`, and `gaps`, which lacks a value."""
+    frame = dataset("recid").assign(years=lambda d: d.durat / 12, gaps=lambda d: d.educ.where(d.index != 0))
+    return sl.Spells.from_frame(frame, formula, time="durat", censored="cens", **roles)
 
 
 def _rossi_episodes(rossi):
@@ -116,4 +129,17 @@ def case(id):
 
 def ids(*prefixes):
     """The cases whose id starts with one of these."""
-    return [id for id in CASES if id.startswith(prefixes)]
+    found = [id for id in CASES if id.startswith(prefixes)]
+    assert found, f"No case starts with {prefixes}"  # pytest would skip a test that has no parameters
+    return found
+
+
+def in_reference_terms(fit):
+    """Estimates and standard errors under the cases' names, with positive parameters on the log scale."""
+    has_baseline = any(name.startswith("baseline.") for name in fit.names)
+    renamed = R_NAMES | {"frailty.variance": "log_theta" if has_baseline else "log_alpha"}
+    coef, se = {}, {}
+    for name, value, error in zip(fit.names, fit.estimates, fit.standard_errors, strict=True):
+        key = renamed.get(name, name.replace("baseline.rate_", "log_lambda_"))
+        coef[key], se[key] = (np.log(value), error / value) if name in fit.positive else (value, error)
+    return coef, se

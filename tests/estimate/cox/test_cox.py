@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from support.reference import case, ids
-from support.textbook_cox import messy_frame, rows_of, spells_of, split_in_two, textbook
+from support.textbook_cox import messy_frame, repeated_rows, rows_of, spells_of, split_in_two, textbook
 
 import simlab as sl
 
@@ -85,7 +85,7 @@ class TestInvariance:
     def test_weights_equal_repeated_rows(self, seed, ties):
         frame = messy_frame(seed)
         weighted = self.fit(frame, ties, weights="w")
-        repeated = self.fit(rows_of(frame, np.repeat(np.arange(120), frame["w"])), ties)
+        repeated = self.fit(repeated_rows(frame), ties)
         assert_same(weighted, repeated)
         assert (weighted.n, weighted.exits) == (repeated.n, repeated.exits)
         np.testing.assert_allclose(
@@ -212,7 +212,7 @@ def test_a_function_of_time_alone_is_refused(formula):
 
 @pytest.mark.parametrize("x", [[5, 1, 1], [1, 1, 1]])
 def test_a_flat_likelihood_is_not_a_fit(x):
-    # The only row that differs is censored before the first exit.
+    # The first row, the only one that may differ, is censored before the first exit.
     with pytest.raises(sl.InputError, match="not identified"):
         sl.fit_cox(spells_of({"time": [1, 2, 3], "event": [0, 1, 1], "x": x}, "x"))
 

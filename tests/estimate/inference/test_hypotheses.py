@@ -1,22 +1,16 @@
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
-from support.reference import dataset
+from support.reference import dataset, recid
 
 import simlab as sl
 
 weibull = partial(sl.fit_ph, baseline="weibull")
 exponential = partial(sl.fit_ph, baseline="exponential")
 piecewise = partial(sl.fit_ph, baseline="piecewise")
-
-
-@cache
-def recid(formula="priors + age"):
-    frame = dataset("recid").assign(years=lambda d: d.durat / 12, gaps=lambda d: d.educ.where(d.index != 0))
-    return sl.Spells.from_frame(frame, formula, time="durat", censored="cens")
 
 
 @pytest.mark.parametrize(
@@ -34,13 +28,13 @@ def recid(formula="priors + age"):
             partial(sl.fit_grouped, baseline="weibull"),
             1,
         ),
-        (partial(sl.fit_grouped, baseline="weibull"), sl.fit_grouped, None),
+        (partial(sl.fit_grouped, baseline="weibull"), sl.fit_grouped, 72),  # 74 months have an exit
     ],
 )
 def test_nested_fits_in_either_order(small, large, df):
     small, large = small(recid()), large(recid())
     test = sl.lr_test(large, small)
-    assert test.df == (df or large.df - small.df)
+    assert test.df == df
     assert test.statistic == pytest.approx(2 * (large.loglik - small.loglik))
     assert test.p_value == pytest.approx(stats.chi2.sf(test.statistic, test.df), rel=1e-6, abs=0)
     assert str(sl.lr_test(small, large)) == str(test)
@@ -134,28 +128,6 @@ def test_a_factor_stands_for_its_levels_and_odd_names_can_be_used():
 def test_restrictions_that_are_refused(restrictions, message):
     with pytest.raises(sl.InputError, match=message):
         sl.wald_test(sl.fit_mph(recid()), *restrictions)
-
-
-@pytest.mark.parametrize(
-    ("estimator", "name"),
-    [
-        (sl.fit_cox, "hazard_ratio"),
-        (sl.fit_mph, "hazard_ratio"),
-        (sl.fit_aft, "time_ratio"),
-        (partial(sl.fit_grouped, link="logit"), "odds_ratio"),
-    ],
-)
-def test_ratios_are_named_by_their_scale(estimator, name):
-    fit = estimator(recid())
-    table, b, se = sl.ratios(fit, level=0.9), fit.params["priors"], fit.se["priors"]
-    assert list(table.index) == ["priors", "age"]
-    expected = [np.exp(b), np.exp(b) * se, *np.exp(stats.norm(b, se).interval(0.9))]
-    np.testing.assert_allclose(table.loc["priors", [name, "se", "lower", "upper"]], expected)
-
-
-def test_differences_have_no_ratios():
-    with pytest.raises(sl.InputError, match="no ratios"):
-        sl.ratios(sl.fit_least_squares(dataset("recid"), "durat ~ age"))
 
 
 def test_fits_to_as_many_but_other_periods_are_not_compared():

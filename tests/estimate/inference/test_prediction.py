@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
-from support.reference import dataset
+from support.reference import dataset, recid
 
 import simlab as sl
 
@@ -25,10 +25,6 @@ FITS = {
 SMOOTH = ["aft", "weibull", "piecewise", "gamma", "lognormal", "points"]
 
 
-def recid(formula="priors + age", **roles):
-    return sl.Spells.from_frame(dataset("recid"), formula, time="durat", censored="cens", **roles)
-
-
 @cache
 def fitted(kind):
     return FITS[kind](recid())
@@ -40,7 +36,7 @@ def assert_hazard_is_the_slope(fit, times, x, **options):
         sl.predict_survival(fit, times * step, x, **options).values for step in (1 - 1e-6, 1 + 1e-6)
     )
     slope = np.log(before / after) / (2e-6 * times[:, None])
-    np.testing.assert_allclose(sl.predict_hazard(fit, times, x, **options), slope, rtol=1e-5)
+    np.testing.assert_allclose(sl.predict_hazard(fit, times, x, **options), slope, rtol=1e-5, equal_nan=False)
 
 
 def test_lognormal_by_hand():
@@ -142,6 +138,7 @@ def test_competing_risks(frailty):
     fit, x, times = sl.fit_competing_risks(simulated(model), **options), {"x": 0.5}, [0.3, 1.0]
     assert_hazard_is_the_slope(fit, times, x)
     for exit in model.hazards:
+        # The population's hazard is a quadrature, good to about three digits.
         expected = sl.population_hazard(fit.model, times, x, exit)
         np.testing.assert_allclose(sl.predict_hazard(fit, times, x, exit=exit)[0], expected, rtol=2e-3)
         latent = fit.model.marginal(exit).survival(times, x)

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from support.derivatives import check_derivatives, slopes
 from support.reference import case, ids
-from support.regression import assert_same_fit, check_derivatives, check_reference, slopes
+from support.regression import assert_same_fit, check_reference
 
 import simlab as sl
 from simlab.estimate.regression.counts import Counts
@@ -23,8 +24,8 @@ KINDS = [
 negbin = partial(sl.fit_counts, distribution="negbin")
 
 
-def sample(n=300, variance=0.5, level=2.0, seed=1):
-    rng = np.random.default_rng(seed)
+def sample(n=300, variance=0.5, level=2.0):
+    rng = np.random.default_rng(1)
     x, t = rng.normal(size=n), rng.uniform(0.5, 2, n)
     v = rng.gamma(1 / variance, variance, n) if variance else 1.0
     y = rng.poisson(level * t * np.exp(0.5 * x) * v)
@@ -152,7 +153,7 @@ def test_the_overdispersion_test_by_hand_and_with_weights():
     # μ = 2 and h = 1/4, so z = (48 - 8 + 2) / √32.
     test = sl.overdispersion_test({"y": [0, 8], "w": [3, 1]}, "y ~ 1", weights="w")
     assert test.statistic == pytest.approx(42 / np.sqrt(32))
-    assert test.p_value == pytest.approx(stats.norm.sf(test.statistic))
+    assert test.p_value == pytest.approx(stats.norm.sf(test.statistic), rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("reps", [100, pytest.param(2000, marks=pytest.mark.validate)])
