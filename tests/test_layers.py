@@ -85,4 +85,6 @@ def test_every_package_is_shipped():
 
 
 def test_every_public_name_loads_and_is_documented():
-    assert [name for name in simlab.__all__ if not getattr(simlab, name).__doc__] == []
+    docs = {name: getattr(simlab, name).__doc__ for name in simlab.__all__}
+    # A dataclass without a docstring is given its signature as one.
+    assert [name for name, doc in docs.items() if not doc or doc.startswith(f"{name}(")] == []

@@ -1,5 +1,6 @@
 """``simlab assign``, as a lecturer uses it."""
 
+import html
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -81,10 +82,10 @@ def test_no_handout_gives_the_answer_away(name):
     experiment, key = exercises.experiment, write_handouts(exercises, ["Student A"], Path("out"))
     handed = files("out/students/Student-A")
     assert set(handed) == {"data.csv", "task.html"}
-    sheet = handed["task.html"].decode().split("</style>")[1]
+    sheet = html.unescape(handed["task.html"].decode().split("</style>")[1])
     drawn = [str(key[f"setting.{each}"][0]) for each in exercises.secret]
     for secret in (name, SEED, experiment.title, experiment.question, *drawn):
-        assert not re.search(rf"\b{re.escape(secret)}\b", sheet)
+        assert not re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", sheet)
     assert not re.search("frailty|uncensored|censoring", handed["data.csv"].decode().splitlines()[0])
     assert key["estimate"].notna().any()
 

@@ -31,7 +31,10 @@ def test_it_runs_and_is_published(name, tmp_path):
 
 def test_the_settings_that_its_exercises_suggest_can_be_run_and_judged(name):
     experiment = sl.load_experiment(name)
-    for options in re.findall(r"`(--set [^`]*)`", " ".join(experiment.exercises)):
+    suggested = re.findall(r"`(--set [^`]*)`", " ".join(experiment.exercises))
+    if not suggested:
+        pytest.skip("its exercises suggest no settings")
+    for options in suggested:
         values = {key: text.split(",")[0] for key, text in re.findall(r"--set (\w+)=(\S+)", options)}
         run = experiment.at(**values).run(reps=1, jobs=1)
         assert len(run.results.estimates), options
