@@ -53,17 +53,3 @@ def test_the_gallery_shows_each_experiment_and_only_findings_that_hold(tmp_path)
     assert [text for text, _ in shown] == [doubtful.question, *(each.title for each in sound)]
     with Image.open(tmp_path / shown[-1][1]) as picture:
         assert (picture.size, picture.mode) == ((900, 50), "P")
-
-
-def test_links_to_sections_lead_to_headings():
-    def anchors(page):
-        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-    links = [
-        (page.parent / target if target else page, anchor)
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
-    ]
-    assert links
-    assert [(page.name, anchor) for page, anchor in links if anchor not in anchors(page)] == []

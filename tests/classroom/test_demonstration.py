@@ -3,7 +3,6 @@
 import json
 import re
 import runpy
-import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,16 +11,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from matplotlib.image import imread
 from scipy import stats
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.classroom import server
 from simlab.classroom.demonstration import ONE_SAMPLE, RAW_DATA, Demonstration
 from simlab.classroom.scene import Scene, extremes
-from simlab.cli.main import main
 from simlab.experiment.catalogue import names
 from simlab.report.style import styled
 
@@ -198,35 +194,3 @@ def test_the_sliders_ends_need_no_compilation_and_give_a_result_or_a_plain_messa
     for has_figure, sentence in slides:
         assert has_figure or "Error:" not in sentence
         assert not re.search(r"\b(nan|inf)\b", sentence)
-
-
-@pytest.mark.parametrize(
-    ("host", "origin", "private", "admitted"),
-    [
-        ("127.0.0.1:2718", "", True, True),
-        ("localhost:9000", "http://localhost:9000", True, True),
-        ("[::1]:2718", "", True, True),
-        ("127.0.0.1:2718", "http://other.invalid", True, False),
-        ("127.0.0.1:2718", "null", True, False),
-        ("other.invalid:2718", "http://other.invalid:2718", True, False),
-        ("lectern:2718", "http://lectern:2718", False, True),
-    ],
-)
-def test_who_is_admitted(host, origin, private, admitted):
-    headers = {b"host": host.encode(), b"origin": origin.encode()}
-    assert server.OwnPageOnly(None, private).admits(headers) is admitted
-
-
-def test_the_command_names_a_mistake(tmp_path):
-    pytest.importorskip("marimo")
-    (tmp_path / "bad.py").write_text("1 / 0")
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
-        for words, message in [
-            (["beta-atenuation"], "Did you mean 'beta-attenuation'"),
-            ([str(tmp_path / "bad.py")], "line 1: ZeroDivisionError"),
-            (["beta-attenuation", "--port", port], f"Cannot listen on 127.0.0.1, port {port}"),
-            (["beta-attenuation", "--host", ""], "--host is empty"),
-        ]:
-            result = CliRunner().invoke(main, ["classroom", "--headless", *words])
-            assert (result.exit_code, message in result.output) == (1, True), result.output

@@ -2,10 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from cli.command import simlab
 from support.reference import case
-
-from simlab.cli.main import main
 
 RECID = ["recid", "--time", "durat", "--censored", "cens"]
 OWN = ["spells.csv", "--time", "weeks"]
@@ -25,8 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def describe(*arguments, status=0):
-    result = CliRunner().invoke(main, ["describe", *arguments], catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    result = simlab(["describe", *arguments], status)
     return result.output if status else result.stdout
 
 

@@ -1,17 +1,16 @@
 import io
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from cli.command import simlab
 from support.tiny import write_page
 
 import simlab as sl
-from simlab.cli.main import COMMANDS, main
+from simlab.cli.main import COMMANDS
 from simlab.experiment.catalogue import names
 
 
@@ -21,12 +20,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     write_page(tmp_path)
     return tmp_path
-
-
-def simlab(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def read(path):
@@ -173,8 +166,7 @@ def test_a_new_experiment_runs_and_its_claims_hold():
     ],
 )
 def test_a_mistake_gets_one_message(line, message):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code != 0
+    result = simlab(line, status=(1, 2))
     assert result.stderr.count("Error:") == 1
     assert message in result.stderr
 

@@ -4,23 +4,16 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from cli.command import simlab
 from support.reference import case
 
 import simlab as sl
-from simlab.cli.main import main
 
 RECID = "recid --time durat --censored cens"
 
 
-def simlab(command):
-    return CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
-
-
 def as_json(command):
-    result = simlab(f"{command} --json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout, parse_constant=pytest.fail)
+    return json.loads(simlab(f"{command} --json").stdout, parse_constant=pytest.fail)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +34,6 @@ def sample(tmp_path_factory):
 def test_the_printed_mph_table_matches_r():
     reference = case("weibull_gamma_recid")
     result = simlab(f"fit mph {RECID} -x '{' + '.join(reference.covariates)}'")
-    assert result.exit_code == 0
     rows = {words[0]: words[1:] for words in map(str.split, result.stdout.splitlines()) if words}
     values = reference.values
     for position, column in enumerate(("coef", "se")):
@@ -155,8 +147,7 @@ def test_a_file_as_people_save_it(tmp_path):
 
 
 def test_a_fit_that_does_not_converge_has_its_own_exit_status():
-    result = simlab(f"fit cox {RECID} -x cens --json --ratios")
-    assert result.exit_code == 3
+    result = simlab(f"fit cox {RECID} -x cens --json --ratios", status=3)
     assert json.loads(result.stdout, parse_constant=pytest.fail)["converged"] is False
     assert "cens" in result.stderr
 
@@ -183,6 +174,6 @@ def test_a_fit_that_does_not_converge_has_its_own_exit_status():
     ],
 )
 def test_a_mistake_gets_one_message(command, message):
-    result = simlab(f"fit {command}")
-    assert (result.exit_code in (1, 2), result.stdout) == (True, "")
+    result = simlab(f"fit {command}", status=(1, 2))
+    assert result.stdout == ""
     assert message in result.stderr

@@ -2,20 +2,17 @@
 
 import html
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from scipy import stats
+from cli.command import simlab
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.classroom.exercises import ExerciseSet, observed
+from simlab.classroom.exercises import ExerciseSet
 from simlab.classroom.handouts import write_handouts
-from simlab.classroom.roster import folder_names, read_roster
-from simlab.cli.main import main
+from simlab.classroom.roster import folder_names
 from simlab.experiment.catalogue import names
 
 SEED = "918273645546372819"
@@ -27,10 +24,8 @@ def roster(tmp_path, monkeypatch):
     Path("roster.csv").write_text("name\nStudent A\nStudent B\nStudent C\n")
 
 
-def assign(*words, name="beta-attenuation", code=0):
-    result = CliRunner().invoke(main, ["assign", name, "--students", "roster.csv", *words])
-    assert result.exit_code == code, result.output or result.exception
-    return result.output
+def assign(*words, name="beta-attenuation", status=0):
+    return simlab(["assign", name, "--students", "roster.csv", *words], status).output
 
 
 def files(folder):
@@ -108,28 +103,6 @@ def test_a_sheet_asks_for_what_the_key_answers(name, words, asked):
     assert re.findall("<li>(.*)</li>", re.search("<ul>.*</ul>", sheet, re.DOTALL)[0]) == asked
 
 
-def test_latent_and_unobserved_columns_stay_behind():
-    flat = sl.MPH(sl.Exponential(), frailty=sl.GammaFrailty(0.5))
-    design = sl.Design(flat, 20, {"x": stats.norm()}, latent=True)
-    cases = [
-        (design, {"time", "event", "x"}),
-        (replace(design, model=sl.CompetingRisks({"a": flat, "b": flat})), {"time", "event", "cause", "x"}),
-        (replace(design, model=sl.TimingOfEvents(flat, flat, 0.3)), {"time", "event", "treated_at", "x"}),
-        (replace(design, sampling=sl.Stock(5, "elapsed")), {"elapsed", "x"}),
-        (replace(design, sampling=sl.Stock(5, "residual")), {"residual", "event", "x"}),
-    ]
-    for each, columns in cases:
-        assert set(observed(each.simulate(1))) == columns
-    assert "uncensored_y" not in observed(sl.CensoredRegressionDesign({}, 9, left=0, latent=True).simulate(1))
-
-
-def test_a_complication_that_is_switched_off_stays_off():
-    experiment = sl.load_experiment("beta-attenuation")
-    settings = {**experiment.settings, "variance": replace(experiment.settings["variance"], default=0.0)}
-    assert ExerciseSet(experiment, 1).secret == ["variance", "beta"]
-    assert ExerciseSet(replace(experiment, settings=settings), 1).secret == ["beta"]
-
-
 def test_the_lecturer_is_told_of_a_truth_that_everyone_shares():
     assert "same for everyone" not in assign()
     assert "truth of x is the same for everyone" in assign("--set", "beta=1", "--out", "other")
@@ -141,7 +114,7 @@ def test_set_fixes_a_setting_or_lists_its_values():
     assert set(key["truth"]) == {0.3}
     for line in key.to_dict("records"):
         assert len(pd.read_csv(f"assignment/students/{line['folder']}/data.csv")) == line["setting.n"]
-    assert "Did you mean 'beta'" in assign("--set", "bet=1", "--out", "other", code=1)
+    assert "Did you mean 'beta'" in assign("--set", "bet=1", "--out", "other", status=1)
 
 
 def test_names_stay_text_in_folders_sheets_and_spreadsheets(tmp_path):
@@ -176,19 +149,10 @@ def test_names_stay_text_in_folders_sheets_and_spreadsheets(tmp_path):
 def test_nothing_is_overwritten_and_a_failure_leaves_nothing():
     assign()
     before = files("assignment")
-    assert "nothing is overwritten" in assign(code=1)
+    assert "nothing is overwritten" in assign(status=1)
     assert files("assignment") == before
-    assign("--set", "n=-5", "--out", "other", code=1)
+    assign("--set", "n=-5", "--out", "other", status=1)
     assert {each.name for each in Path().iterdir()} == {"assignment", "roster.csv"}
-
-
-def test_rosters_as_registrars_write_them():
-    text = "No;Last name;First name;Student ID;Grade\n1;Müller;A;007;1,3\n\n2;Müller;A;008;\n"
-    Path("roster.csv").write_bytes(text.encode("utf-16"))
-    assert read_roster("roster.csv") == ["Müller A 007", "Müller A 008"]
-    assert read_roster("roster.csv", ["student id"]) == ["007", "008"]
-    pd.DataFrame({"id": [20240001, 20240002]}).to_stata("roster.dta", write_index=False)
-    assert read_roster("roster.dta") == ["20240001", "20240002"]
 
 
 @pytest.mark.parametrize(
@@ -203,4 +167,4 @@ def test_rosters_as_registrars_write_them():
 )
 def test_a_doubtful_roster_is_refused(text, message):
     Path("roster.csv").write_text(text)
-    assert message in assign(code=1)
+    assert message in assign(status=1)

@@ -9,7 +9,7 @@ import pytest
 
 from simlab.capacity import LIMITS
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[1] / "docs"
 PAGE = (DOCS / "stata-and-r.md").read_text(encoding="utf-8")
 CALLS = re.findall(r"\| `((?:sl|spells)\.[^`]*)` \|$", PAGE, flags=re.MULTILINE)
 
