@@ -48,3 +48,10 @@ def test_a_bad_value_is_named(experiment, values, message):
 def test_a_cell_has_the_same_rows_alone_as_in_the_grid(experiment):
     whole, alone = experiment.run(10).results.select(where={"n": 5}), experiment.at(n=5).run(10).results
     assert whole.estimates["estimate"].tolist() == alone.estimates["estimate"].tolist()
+
+
+def test_estimators_given_to_a_study_replace_the_experiments_own(experiment):
+    rows = experiment.study(estimators={"Size": len}).run(2).estimates
+    assert set(rows["estimator"]) == {"Size"}
+    assert rows["estimate"].tolist() == [4, 4, 5, 5]
+    assert list(experiment.study().estimators) == ["ML", "Corrected"]

@@ -9,12 +9,17 @@ from support.experiments import drawn_at
 import simlab as sl
 
 
+def claim_opening_with(words, experiment):
+    (claim,) = [claim for claim in experiment.claims if claim.text.startswith(words)]
+    return claim
+
+
 def status(name, opening, estimator, reps, cell, instead=None):
     """The verdict on the claim that opens with these words, in a cell whose data are drawn at `instead`."""
-    page = sl.load_experiment(name)
-    (claim,) = [claim for claim in page.claims if claim.text.startswith(opening)]
-    drawn = drawn_at(page.at(**cell), **instead or {})
-    study = replace(drawn.study(), estimators={estimator: page.estimators[estimator]})
+    experiment = sl.load_experiment(name)
+    claim = claim_opening_with(opening, experiment)
+    drawn = drawn_at(experiment.at(**cell), **instead or {})
+    study = drawn.study(estimators={estimator: experiment.estimators[estimator]})
     return claim.judge(study.run(reps, jobs=1)).status
 
 
@@ -66,28 +71,31 @@ def test_a_claim_holds_only_with_its_cause(case):
 
 
 def test_cox_drifts_only_with_dependent_drop_out():
-    page = sl.load_experiment("informative-censoring")
-    (claim,) = [claim for claim in page.claims if claim.text.startswith("Cox")]
-    study = replace(page.varied(dependence=[-1, 1]).study(), estimators={"Cox": page.estimators["Cox"]})
-    independent = replace(study, design=lambda **cell: page.design(**cell | {"dependence": 0}))
+    experiment = sl.load_experiment("informative-censoring")
+    claim = claim_opening_with("Cox", experiment)
+    study = experiment.varied(dependence=[-1, 1]).study(estimators={"Cox": experiment.estimators["Cox"]})
+    independent = replace(study, design=lambda **cell: experiment.design(**cell | {"dependence": 0}))
     assert claim.judge(study.run(30, jobs=1)).holds
     assert not claim.judge(independent.run(30, jobs=1)).holds
 
 
 def test_there_is_no_immortal_time_when_treatment_starts_at_once():
-    page = sl.load_experiment("dynamic-treatment")
-    study = replace(page.at(sigma=0).study(), estimators={"Ever treated": page.estimators["Ever treated"]})
-    waiting = page.design_for(sigma=0)
+    experiment = sl.load_experiment("dynamic-treatment")
+    study = experiment.at(sigma=0).study(estimators={"Ever treated": experiment.estimators["Ever treated"]})
+    waiting = experiment.design_for(sigma=0)
     at_once = replace(waiting, model=sl.TimingOfEvents(waiting.model.exit, sl.Assignment(0.5), effect=0.5))
-    assert page.claims[0].judge(study.run(30, jobs=1)).holds
-    assert page.claims[0].judge(replace(study, design=lambda **_: at_once).run(30, jobs=1)).status == "fails"
+    assert experiment.claims[0].judge(study.run(30, jobs=1)).holds
+    assert (
+        experiment.claims[0].judge(replace(study, design=lambda **_: at_once).run(30, jobs=1)).status
+        == "fails"
+    )
 
 
 def test_two_points_are_too_few_only_for_three_types():
-    page = sl.load_experiment("frailty-misspecification")
-    (claim,) = [claim for claim in page.claims if claim.text.startswith("Too few")]
-    study = page.at(points="2", n=500).study()
-    three = page.design_for(n=500)
+    experiment = sl.load_experiment("frailty-misspecification")
+    claim = claim_opening_with("Too few", experiment)
+    study = experiment.at(points="2", n=500).study()
+    three = experiment.design_for(n=500)
     two = replace(three, model=replace(three.model, frailty=sl.MassPoints([0.1, 1.9], [0.5, 0.5])))
     assert claim.judge(study.run(20, jobs=1)).holds
     assert claim.judge(replace(study, design=lambda **_: two).run(20, jobs=1)).status == "fails"
@@ -103,11 +111,11 @@ def test_two_points_are_too_few_only_for_three_types():
     ],
 )
 def test_the_repair_converges_to_the_truth(name, estimator, cell, parameter):
-    page = sl.load_experiment(name)
+    experiment = sl.load_experiment(name)
     study = replace(
-        page.at(**cell).study(),
-        design=lambda **cell: Population(page.design(**cell)),
-        estimators={estimator: page.estimators[estimator]},
+        experiment.at(**cell).study(),
+        design=lambda **cell: Population(experiment.design(**cell)),
+        estimators={estimator: experiment.estimators[estimator]},
     )
     (row,) = study.run(1, jobs=1).select(parameter=parameter).estimates.itertuples()
     assert row.estimate == pytest.approx(row.truth, abs=0.02)  # the error of so few quadrature points
@@ -121,20 +129,20 @@ class Population:
 
 
 def test_kaplan_meier_converges_to_the_integral_of_the_observed_hazard():
-    page, t = sl.load_experiment("informative-censoring"), np.linspace(0, 2, 201)
-    hazard = sl.population_hazard(page.design_for(), t, exit="job")
-    assert page.limit("Kaplan-Meier")["survival"] == pytest.approx(
+    experiment, t = sl.load_experiment("informative-censoring"), np.linspace(0, 2, 201)
+    hazard = sl.population_hazard(experiment.design_for(), t, exit="job")
+    assert experiment.limit("Kaplan-Meier")["survival"] == pytest.approx(
         np.exp(-np.trapezoid(hazard, t)), abs=0.003
     )
 
 
 def test_the_waiting_list_truth_is_the_effect_on_those_who_start():
     """Common random numbers give each winner's duration with and without the treatment."""
-    page, cell = (
+    experiment, cell = (
         sl.load_experiment("anticipation"),
         {"channel": "waiting list", "reaction": 0.8, "n": 200_000},
     )
-    treated, untreated = (page.design_for(**cell, effect=effect).simulate(1) for effect in (0.5, 0))
+    treated, untreated = (experiment.design_for(**cell, effect=effect).simulate(1) for effect in (0.5, 0))
     start = (treated.column("assigned") == 1) & (treated.time > 1)
     extra = treated.event[start].mean() - untreated.event[start].mean()
-    assert extra == pytest.approx(page.truth("waiting list", 0.8, 0.5)["effect"], abs=0.005)
+    assert extra == pytest.approx(experiment.truth("waiting list", 0.8, 0.5)["effect"], abs=0.005)
