@@ -91,7 +91,7 @@ def test_the_sentence_and_the_verdicts_follow_the_numbers(attenuation):
     frail = last_slide(Demonstration(attenuation), 60, estimators=["Cox", "Weibull"])
     alike = last_slide(Demonstration(attenuation), 60, {"variance": 0}, estimators=["Cox", "Weibull"])
     mean = float(re.search(r"Too low on average: Cox \((.*?)\)", frail.sentence)[1])
-    assert mean == pytest.approx(attenuation.limit("Cox")["x"], abs=0.03)
+    assert mean == pytest.approx(attenuation.limit("Cox")["x"], abs=0.03)  # four MC errors, and rounding
     assert "Too low" not in alike.sentence
     assert [frail.verdicts[0].status, alike.verdicts[0].status] == ["holds", "untested"]
     assert {each.status for each in frail.verdicts if "MPH" in each.text} == {"untested"}  # it was not run

@@ -42,7 +42,7 @@ def test_the_claims_hold_only_with_the_phenomenon(name, values, claims, switch_o
 @pytest.mark.parametrize("top", [-0.5, 1.0])
 def test_least_squares_tends_to_beta_times_the_share_uncensored(top):
     limit = sl.load_experiment("censored-regression").limit("OLS, all rows", top=top)["x"]
-    assert limit == pytest.approx(stats.norm.cdf(top / np.sqrt(2)), abs=0.002)
+    assert limit == pytest.approx(stats.norm.cdf(top / np.sqrt(2)), abs=2e-4)  # the quadrature's error
 
 
 def test_the_coverage_curve_of_poisson_follows_from_the_sandwich():
@@ -50,4 +50,5 @@ def test_the_coverage_curve_of_poisson_follows_from_the_sandwich():
 
     sample = design(variance=0.5, count=2.0, beta=0.5, n=200_000).simulate(1)
     ratio = poisson(sample).se["x"] / poisson(sample, errors="robust").se["x"]
+    # Even at this size the coverage that a sample implies has a standard deviation of about 0.007.
     assert poisson_coverage(0.5, 2.0, 0.5) == pytest.approx(2 * stats.norm.cdf(1.96 * ratio) - 1, abs=0.01)

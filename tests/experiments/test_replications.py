@@ -62,7 +62,7 @@ def test_the_floor_moves_only_durations_under_a_day():
     short = exact.time < day
     assert short.any()
     assert np.array_equal(floored.time[~short], exact.time[~short])
-    assert floored.time[short] == pytest.approx(day, abs=5e-4)
+    assert floored.time[short] == pytest.approx(day, abs=5e-4)  # the floor's noise has SD 1e-4
     assert floored.names == ("x",)
 
 
@@ -89,7 +89,8 @@ def test_the_sample_of_heckman_and_singer_is_plausible_only_with_their_frailty()
     ],
 )
 def test_the_stock_limits_are_those_of_the_algebra(sample, estimator, parameter, limit):
-    assert heckman.limit(estimator, sample=sample)[f"baseline.{parameter}"] == pytest.approx(limit, abs=0.003)
+    found = heckman.limit(estimator, sample=sample)[f"baseline.{parameter}"]
+    assert found == pytest.approx(limit, abs=1e-4)  # the quadrature's error
 
 
 def test_the_stock_limits_hold_for_a_stock_and_not_for_a_flow():

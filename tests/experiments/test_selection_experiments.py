@@ -131,18 +131,17 @@ class Population:
 def test_kaplan_meier_converges_to_the_integral_of_the_observed_hazard():
     experiment, t = sl.load_experiment("informative-censoring"), np.linspace(0, 2, 201)
     hazard = sl.population_hazard(experiment.design_for(), t, exit="job")
-    assert experiment.limit("Kaplan-Meier")["survival"] == pytest.approx(
-        np.exp(-np.trapezoid(hazard, t)), abs=0.003
-    )
+    survival = np.exp(-np.trapezoid(hazard, t))
+    # A limit in a flow design is good to about 0.001.
+    assert experiment.limit("Kaplan-Meier")["survival"] == pytest.approx(survival, abs=0.001)
 
 
 def test_the_waiting_list_truth_is_the_effect_on_those_who_start():
     """Common random numbers give each winner's duration with and without the treatment."""
-    experiment, cell = (
-        sl.load_experiment("anticipation"),
-        {"channel": "waiting list", "reaction": 0.8, "n": 200_000},
-    )
+    experiment = sl.load_experiment("anticipation")
+    cell = {"channel": "waiting list", "reaction": 0.8, "n": 200_000}
     treated, untreated = (experiment.design_for(**cell, effect=effect).simulate(1) for effect in (0.5, 0))
     start = (treated.column("assigned") == 1) & (treated.time > 1)
     extra = treated.event[start].mean() - untreated.event[start].mean()
+    # The tolerance is four standard errors of this mean.
     assert extra == pytest.approx(experiment.truth("waiting list", 0.8, 0.5)["effect"], abs=0.005)

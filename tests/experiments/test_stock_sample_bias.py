@@ -35,7 +35,7 @@ def test_residual_durations_are_harmless_under_a_flat_hazard():
 
 def test_the_limit_for_exponential_spells_is_heckman_and_singers():
     limit = experiment.limit(TOTAL, shape=1, beta=0, date=50)
-    assert limit["baseline.shape"] == pytest.approx(1.4825, abs=0.002)
+    assert limit["baseline.shape"] == pytest.approx(1.4825, abs=2e-4)  # rounding and quadrature
 
 
 def test_every_corrected_likelihood_finds_the_truth():

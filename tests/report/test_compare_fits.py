@@ -35,9 +35,8 @@ def test_covariates_come_first_with_digits_that_the_errors_support():
     assert list(rows)[:4] == ["Parameter", "x", "R&D_%", "baseline.shape"]
     assert rows["Parameter"] == ["Weibull", "Weibull SE", "Cox", "Cox SE"]
     assert rows["x"] == ["0.512", "0.101", "0.000", "0.200"]
-    assert [float(text) for text in rows["R&D_%"][2:]] == pytest.approx(
-        [1.2345e-12, 3.21e-13], rel=1e-3, abs=0
-    )
+    tiny = [float(text) for text in rows["R&D_%"][2:]]
+    assert tiny == pytest.approx([1.2345e-12, 3.21e-13], rel=1e-3, abs=0)  # as printed, to four digits
     assert rows["baseline.shape"] == ["1.2346", "0.0457", "", ""]
     assert rows["AIC"][0] == "204.00"
 

@@ -69,7 +69,7 @@ def test_a_group_of_one_without_an_exit_is_drawn(estimator, ax):
 def test_a_fit_shows_its_coefficients_and_says_when_it_failed(ax):
     fit = sl.Fit("PH", ("x", "shape"), np.array([1.0, 2.0]), np.eye(2), 0, 9, reason="No.", covariates=("x",))
     sl.plot(fit, ax)
-    assert_allclose(ax.collections[0].get_segments()[0][:, 0], [-0.96, 2.96], atol=1e-3)
+    assert_allclose(ax.collections[0].get_segments()[0][:, 0], [-0.959964, 2.959964], atol=1e-6)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["x"]
     assert "NOT CONVERGED" in ax.get_title("left")
 

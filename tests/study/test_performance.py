@@ -92,7 +92,7 @@ def test_pitfall_20_a_missing_cell_a_changing_truth_and_limits_without_errors():
     results = toy(cells, limits=lambda x: {"mu": (x.mean(), x.mean() - 2, x.mean() + 2)}).run(50)
     summary = results.summary()
     assert summary["truth"].tolist() == [0, 5, 0]
-    assert (summary["bias"].abs() < 0.2).all()
+    assert (summary["bias"].abs() < 0.2).all()  # about four MC errors at n = 10
     assert summary["coverage"].tolist() == [1, 1, 1]
     assert summary["model_se"].isna().all()
 
