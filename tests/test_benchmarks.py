@@ -7,10 +7,10 @@ from benchmarks.race import Python, Race
 from benchmarks.races import RACES
 from benchmarks.samples import durations
 
-QUICK = [race for race in RACES if race.grows_to]
+GROWING = [race for race in RACES if race.grows_to]
 
 
-@pytest.mark.parametrize("race", QUICK, ids=lambda race: race.name)
+@pytest.mark.parametrize("race", GROWING, ids=lambda race: race.name)
 def test_our_side_of_a_race_gives_an_answer(race):
     answer = np.ravel(race.ours.answer(race.ours.call(race.ours.prepare(race.data(200, 2)))))
     assert len(answer)
@@ -28,9 +28,7 @@ def test_a_peer_that_disagrees_stops_the_race():
 
 
 def test_a_missing_peer_is_skipped_by_name():
-    race, missing = (
-        Race("Work", durations, constant(1.0), {"other": constant(1.0, "absent")}, [(10, 1)]),
-        set(),
-    )
+    race = Race("Work", durations, constant(1.0), {"other": constant(1.0, "absent")}, [(10, 1)])
+    missing = set()
     assert [row[3] for row in race.rows(10, missing)] == [""]
     assert missing == {"absent"}

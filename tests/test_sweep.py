@@ -15,7 +15,7 @@ from scipy import stats
 
 import simlab as sl
 
-WORDS = ["exponential", "weibull", "gompertz", "loglogistic", "lognormal", "piecewise"]
+BASELINES = ["exponential", "weibull", "gompertz", "loglogistic", "lognormal", "piecewise"]
 
 
 def pick(rng, *options):
@@ -84,7 +84,7 @@ def distort(rng, spells):
 
 
 def parametric(rng, unit, frailties=(None, "gamma", "lognormal", "points")):
-    baseline, frailty = pick(rng, *WORDS), pick(rng, *frailties)
+    baseline, frailty = pick(rng, *BASELINES), pick(rng, *frailties)
     cuts = [0.3 * unit] if baseline == "piecewise" else None
     points = pick(rng, 2, 3, "aic", "bic", "likelihood") if frailty == "points" else None
     return {"baseline": baseline, "frailty": frailty, "cuts": cuts, "points": points}

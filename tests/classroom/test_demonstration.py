@@ -67,11 +67,11 @@ def test_a_slider_keeps_the_random_numbers(attenuation):
 
 @pytest.mark.parametrize("stage", [RAW_DATA, ONE_SAMPLE, 1, 30])
 def test_a_slider_keeps_the_axes_until_they_are_refitted(own, stage):
-    demonstration, far = own, {"beta": -0.8}
-    before = axes_of(last_slide(demonstration, stage))
-    assert axes_of(last_slide(demonstration, stage, far)) == before
-    demonstration.refit()
-    assert axes_of(last_slide(demonstration, stage, far))[0][0] != before[0][0]
+    far = {"beta": -0.8}
+    before = axes_of(last_slide(own, stage))
+    assert axes_of(last_slide(own, stage, far)) == before
+    own.refit()
+    assert axes_of(last_slide(own, stage, far))[0][0] != before[0][0]
 
 
 def test_the_same_scene_gives_the_same_picture(attenuation):
@@ -129,20 +129,20 @@ def test_the_script_reproduces_the_view(stage, tmp_path, monkeypatch):
         np.testing.assert_array_equal(imread("my_own.png"), imread("screen.png"))
 
 
-def spells(model=None, **options):
+def small_design(model=None, **options):
     model = model or sl.MPH(sl.Weibull(), beta={"x": 1})
     return sl.Design(model, 60, {"x": stats.norm()}, **{"censoring": sl.CensorAt(2)} | options)
 
 
 FLAT = sl.MPH(sl.Exponential())
 KINDS = {
-    "causes": (spells(sl.CompetingRisks({"job": FLAT, "$out$": FLAT})), "by $out$"),
-    "treatment": (spells(sl.TimingOfEvents(FLAT, FLAT, effect=0.3)), "are treated"),
-    "clusters": (spells(clusters=sl.Clusters(4)), "in 15 clusters"),
-    "intervals": (spells(grouping=sl.Visits(0.5)), "Of 60 spells"),
-    "episodes": (spells(changes=sl.Jump("x", at=0.2)), "Of 60 spells"),
-    "stock": (spells(sampling=sl.Stock()), "Of 60 spells"),
-    "no exits": (spells(censoring=sl.CensorAt(1e-9)), " 0% are seen to end"),
+    "causes": (small_design(sl.CompetingRisks({"job": FLAT, "$out$": FLAT})), "by $out$"),
+    "treatment": (small_design(sl.TimingOfEvents(FLAT, FLAT, effect=0.3)), "are treated"),
+    "clusters": (small_design(clusters=sl.Clusters(4)), "in 15 clusters"),
+    "intervals": (small_design(grouping=sl.Visits(0.5)), "Of 60 spells"),
+    "episodes": (small_design(changes=sl.Jump("x", at=0.2)), "Of 60 spells"),
+    "stock": (small_design(sampling=sl.Stock()), "Of 60 spells"),
+    "no exits": (small_design(censoring=sl.CensorAt(1e-9)), " 0% are seen to end"),
     "counts": (sl.CountDesign({"x": 1}, 60, {"x": stats.norm()}), "and variance"),
     "censored": (sl.CensoredRegressionDesign({"x": 1}, 60, {"x": stats.norm()}, left=0), "are censored"),
     "array": (SimpleNamespace(simulate=lambda rng: rng.normal(size=60), truth={}), "60 observations"),

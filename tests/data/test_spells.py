@@ -241,7 +241,10 @@ def test_later_changes_to_the_table_do_not_reach_the_spells(as_mapping):
     made = spells(data, names)
     names.append("z")
     for name in ("t", "x", "z"):
-        (data if as_mapping else data.loc)[name if as_mapping else (0, name)] *= 9
+        if as_mapping:
+            data[name] *= 9
+        else:
+            data.loc[0, name] *= 9
     table = made.to_frame()
     table.loc[0, "z"] = 7
     again = made.using(formula="x + z")
@@ -302,6 +305,6 @@ def test_observations_clean_a_frame_for_other_models():
 
 def test_a_list_of_covariates_may_grow_between_calls():
     names = ["x"]
-    spells = sl.Spells.from_frame({"t": [1, 2], "x": [0, 1], "z": [3, 1]}, time="t").using(formula=names)
+    made = sl.Spells.from_frame({"t": [1, 2], "x": [0, 1], "z": [3, 1]}, time="t").using(formula=names)
     names.append("z")
-    assert spells.using(formula=names).names == ("x", "z")
+    assert made.using(formula=names).names == ("x", "z")

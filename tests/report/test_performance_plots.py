@@ -18,7 +18,7 @@ def results():
     return toy(cells, **{r"$\oops$": mean, "_limits": limits, "median": median}).run(60)
 
 
-def heights(ax, label):
+def points(ax, label):
     return next(line for line in ax.lines if line.get_label().startswith(label)).get_xydata()
 
 
@@ -37,9 +37,9 @@ def test_pitfall_20_plots_take_a_missing_cell_a_changing_truth_and_limits_alone(
 def test_the_plots_show_the_summarys_numbers(results):
     bias = results.select("median").summary()["bias"].to_numpy()
     new = lambda: Figure().add_subplot()  # noqa: E731
-    assert heights(sl.plot_lollipop(results, ax=new()), "median")[:, 0] == pytest.approx(bias)
-    assert heights(sl.plot_nested_loop(results, ax=new()), "median")[::2, 1] == pytest.approx(bias)
-    curve = heights(sl.plot_performance(results, along="n", ax=new()), "median, mu = 0")
+    assert points(sl.plot_lollipop(results, ax=new()), "median")[:, 0] == pytest.approx(bias)
+    assert points(sl.plot_nested_loop(results, ax=new()), "median")[::2, 1] == pytest.approx(bias)
+    curve = points(sl.plot_performance(results, along="n", ax=new()), "median, mu = 0")
     assert curve.ravel() == pytest.approx([10, bias[1], 40, bias[0]])
 
 

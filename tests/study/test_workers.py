@@ -1,4 +1,4 @@
-import importlib
+import importlib.util
 import os
 import sqlite3
 import subprocess
@@ -80,14 +80,14 @@ def test_a_study_that_cannot_travel_says_so_or_by_default_stays_here(monkeypatch
     assert len(study.run(5).estimates) == 10
 
 
-def test_warm_workers_run_the_edited_module_and_not_the_one_they_saw_before(tmp_path):
+def test_warm_workers_run_the_edited_module_and_not_the_one_they_saw_before(tmp_path, monkeypatch):
     for value in (1, 22):
         (tmp_path / "edited.py").write_text(f"def estimator(sample): return {value}")
         spec = importlib.util.spec_from_file_location("edited", tmp_path / "edited.py")
-        module = sys.modules["edited"] = importlib.util.module_from_spec(spec)
+        module = importlib.util.module_from_spec(spec)
+        monkeypatch.setitem(sys.modules, "edited", module)
         spec.loader.exec_module(module)
         assert set(toy(it=module.estimator).run(5, jobs=2).estimates["estimate"]) == {value}
-    del sys.modules["edited"]
 
 
 def test_warm_workers_import_an_edited_module_afresh(tmp_path, monkeypatch):
