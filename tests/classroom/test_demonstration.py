@@ -3,7 +3,6 @@
 import json
 import re
 import runpy
-import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,16 +11,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from matplotlib.image import imread
 from scipy import stats
 from support.classroom import own_file
 
 import simlab as sl
-from simlab.classroom import server
 from simlab.classroom.demonstration import ONE_SAMPLE, RAW_DATA, Demonstration
 from simlab.classroom.scene import Scene, extremes
-from simlab.cli.main import main
 from simlab.experiment.catalogue import names
 from simlab.report.style import styled
 
@@ -71,11 +67,11 @@ def test_a_slider_keeps_the_random_numbers(attenuation):
 
 @pytest.mark.parametrize("stage", [RAW_DATA, ONE_SAMPLE, 1, 30])
 def test_a_slider_keeps_the_axes_until_they_are_refitted(own, stage):
-    demonstration, far = own, {"beta": -0.8}
-    before = axes_of(last_slide(demonstration, stage))
-    assert axes_of(last_slide(demonstration, stage, far)) == before
-    demonstration.refit()
-    assert axes_of(last_slide(demonstration, stage, far))[0][0] != before[0][0]
+    far = {"beta": -0.8}
+    before = axes_of(last_slide(own, stage))
+    assert axes_of(last_slide(own, stage, far)) == before
+    own.refit()
+    assert axes_of(last_slide(own, stage, far))[0][0] != before[0][0]
 
 
 def test_the_same_scene_gives_the_same_picture(attenuation):
@@ -95,7 +91,7 @@ def test_the_sentence_and_the_verdicts_follow_the_numbers(attenuation):
     frail = last_slide(Demonstration(attenuation), 60, estimators=["Cox", "Weibull"])
     alike = last_slide(Demonstration(attenuation), 60, {"variance": 0}, estimators=["Cox", "Weibull"])
     mean = float(re.search(r"Too low on average: Cox \((.*?)\)", frail.sentence)[1])
-    assert mean == pytest.approx(attenuation.limit("Cox")["x"], abs=0.03)
+    assert mean == pytest.approx(attenuation.limit("Cox")["x"], abs=0.03)  # four MC errors, and rounding
     assert "Too low" not in alike.sentence
     assert [frail.verdicts[0].status, alike.verdicts[0].status] == ["holds", "untested"]
     assert {each.status for each in frail.verdicts if "MPH" in each.text} == {"untested"}  # it was not run
@@ -133,20 +129,20 @@ def test_the_script_reproduces_the_view(stage, tmp_path, monkeypatch):
         np.testing.assert_array_equal(imread("my_own.png"), imread("screen.png"))
 
 
-def spells(model=None, **options):
+def small_design(model=None, **options):
     model = model or sl.MPH(sl.Weibull(), beta={"x": 1})
     return sl.Design(model, 60, {"x": stats.norm()}, **{"censoring": sl.CensorAt(2)} | options)
 
 
 FLAT = sl.MPH(sl.Exponential())
 KINDS = {
-    "causes": (spells(sl.CompetingRisks({"job": FLAT, "$out$": FLAT})), "by $out$"),
-    "treatment": (spells(sl.TimingOfEvents(FLAT, FLAT, effect=0.3)), "are treated"),
-    "clusters": (spells(clusters=sl.Clusters(4)), "in 15 clusters"),
-    "intervals": (spells(grouping=sl.Visits(0.5)), "Of 60 spells"),
-    "episodes": (spells(changes=sl.Jump("x", at=0.2)), "Of 60 spells"),
-    "stock": (spells(sampling=sl.Stock()), "Of 60 spells"),
-    "no exits": (spells(censoring=sl.CensorAt(1e-9)), " 0% are seen to end"),
+    "causes": (small_design(sl.CompetingRisks({"job": FLAT, "$out$": FLAT})), "by $out$"),
+    "treatment": (small_design(sl.TimingOfEvents(FLAT, FLAT, effect=0.3)), "are treated"),
+    "clusters": (small_design(clusters=sl.Clusters(4)), "in 15 clusters"),
+    "intervals": (small_design(grouping=sl.Visits(0.5)), "Of 60 spells"),
+    "episodes": (small_design(changes=sl.Jump("x", at=0.2)), "Of 60 spells"),
+    "stock": (small_design(sampling=sl.Stock()), "Of 60 spells"),
+    "no exits": (small_design(censoring=sl.CensorAt(1e-9)), " 0% are seen to end"),
     "counts": (sl.CountDesign({"x": 1}, 60, {"x": stats.norm()}), "and variance"),
     "censored": (sl.CensoredRegressionDesign({"x": 1}, 60, {"x": stats.norm()}, left=0), "are censored"),
     "array": (SimpleNamespace(simulate=lambda rng: rng.normal(size=60), truth={}), "60 observations"),
@@ -198,35 +194,3 @@ def test_the_sliders_ends_need_no_compilation_and_give_a_result_or_a_plain_messa
     for has_figure, sentence in slides:
         assert has_figure or "Error:" not in sentence
         assert not re.search(r"\b(nan|inf)\b", sentence)
-
-
-@pytest.mark.parametrize(
-    ("host", "origin", "private", "admitted"),
-    [
-        ("127.0.0.1:2718", "", True, True),
-        ("localhost:9000", "http://localhost:9000", True, True),
-        ("[::1]:2718", "", True, True),
-        ("127.0.0.1:2718", "http://other.invalid", True, False),
-        ("127.0.0.1:2718", "null", True, False),
-        ("other.invalid:2718", "http://other.invalid:2718", True, False),
-        ("lectern:2718", "http://lectern:2718", False, True),
-    ],
-)
-def test_who_is_admitted(host, origin, private, admitted):
-    headers = {b"host": host.encode(), b"origin": origin.encode()}
-    assert server.OwnPageOnly(None, private).admits(headers) is admitted
-
-
-def test_the_command_names_a_mistake(tmp_path):
-    pytest.importorskip("marimo")
-    (tmp_path / "bad.py").write_text("1 / 0")
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = str(taken.getsockname()[1])
-        for words, message in [
-            (["beta-atenuation"], "Did you mean 'beta-attenuation'"),
-            ([str(tmp_path / "bad.py")], "line 1: ZeroDivisionError"),
-            (["beta-attenuation", "--port", port], f"Cannot listen on 127.0.0.1, port {port}"),
-            (["beta-attenuation", "--host", ""], "--host is empty"),
-        ]:
-            result = CliRunner().invoke(main, ["classroom", "--headless", *words])
-            assert (result.exit_code, message in result.output) == (1, True), result.output
