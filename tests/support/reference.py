@@ -2,8 +2,8 @@
 
 Each case in expected.json names its data, how they are prepared (`spec`), the R function and version that
 gave the numbers (`source`), the numbers, and a tolerance. Data come from the packages that publish them.
-The few sets that no Python package holds are read from the folder in SIMLAB_REFERENCE_DATA, and their cases
-are skipped without it.
+The few sets that no Python package holds are read from the folder in SIMLAB_REFERENCE_DATA, or from
+../shared/reference/data beside the checkout, and their cases are skipped without it.
 """
 
 import json
@@ -19,6 +19,7 @@ import pytest
 import simlab as sl
 
 CASES = {each["id"]: each for each in json.loads(Path(__file__).with_name("expected.json").read_text())}
+FOLDER = Path(os.environ.get("SIMLAB_REFERENCE_DATA", Path(__file__).parents[3] / "shared/reference/data"))
 R_DATASETS = {
     "channing": ("KMsurv", "channing"),
     "cosmesis": ("KMsurv", "bcdeter"),
@@ -52,10 +53,9 @@ def dataset(name):
         return strikes.load_pandas().data
     if name == "rossi_episodes":
         return _rossi_episodes(dataset("rossi"))
-    folder = os.environ.get("SIMLAB_REFERENCE_DATA")
-    if not folder:
+    if not (FOLDER / f"{name}.csv").exists():
         pytest.skip(f"{name}.csv is in no Python package; set SIMLAB_REFERENCE_DATA to its folder")
-    return pd.read_csv(Path(folder, f"{name}.csv"))
+    return pd.read_csv(FOLDER / f"{name}.csv")
 
 
 def recid(formula="priors + age", **roles):
