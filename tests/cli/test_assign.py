@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from cli.command import simlab
 from support.classroom import own_file
+from support.command import simlab
 
 import simlab as sl
 from simlab.classroom.exercises import ExerciseSet

@@ -1,7 +1,7 @@
 import socket
 
 import pytest
-from cli.command import simlab
+from support.command import simlab
 
 
 def test_the_command_names_a_mistake(tmp_path):

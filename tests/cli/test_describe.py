@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from cli.command import simlab
+from support.command import simlab
 from support.reference import case
 
 RECID = ["recid", "--time", "durat", "--censored", "cens"]

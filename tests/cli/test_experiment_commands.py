@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from cli.command import simlab
+from support.command import simlab
 from support.tiny import write_page
 
 import simlab as sl

@@ -4,7 +4,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from cli.command import simlab
+from support.command import simlab
 from support.reference import case
 
 import simlab as sl

@@ -48,7 +48,7 @@ def test_least_squares_tends_to_beta_times_the_share_uncensored(top):
 def test_the_coverage_curve_of_poisson_follows_from_the_sandwich():
     from simlab.experiments.overdispersion import design, poisson, poisson_coverage
 
-    sample = design(variance=0.5, count=2.0, beta=0.5, n=200_000).simulate(1)
+    sample = design(variance=0.5, count=2.0, beta=0.5, n=200).quadrature(2**19)
     ratio = poisson(sample).se["x"] / poisson(sample, errors="robust").se["x"]
-    # Even at this size the coverage that a sample implies has a standard deviation of about 0.007.
-    assert poisson_coverage(0.5, 2.0, 0.5) == pytest.approx(2 * stats.norm.cdf(1.96 * ratio) - 1, abs=0.01)
+    # The sandwich weights the far tail of x heavily, which the quadrature gives to about 0.001.
+    assert poisson_coverage(0.5, 2.0, 0.5) == pytest.approx(2 * stats.norm.cdf(1.96 * ratio) - 1, abs=0.002)
