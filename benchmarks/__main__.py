@@ -62,7 +62,8 @@ def main(tables, only, skip, small):
         table(heading, (row for model in models for row in model.rows(most_rows, missing)))
     if "growth" in tables:
         heading = "Work", "Most rows", "From a hundredth to a tenth", "From a tenth to all"
-        table(heading, (growth.row(race) for race in races if 0 < race.grows_to <= most_rows))
+        grown = races + [control for control in growth.CONTROLS if wanted(control.name)]
+        table(heading, (growth.row(race) for race in grown if 0 < race.grows_to <= most_rows))
     if "budgets" in tables:
         sections = [section for section in BUDGETS if wanted(section.__name__)]
         table(("What", "Measured", "At most"), (budget_row(*row) for each in sections for row in each()))

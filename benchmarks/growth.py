@@ -8,8 +8,19 @@ import time
 
 import numpy as np
 
+from benchmarks.race import Python, Race
+from benchmarks.samples import durations
+
 MOST = 13  # times the time, for ten times the rows
 ROUNDS = 5
+
+
+def _control(name, call):
+    return Race(name, durations, Python("numpy", call, None, lambda frame: frame["time"].to_numpy()), {}, [])
+
+
+# What the machine does to work that is as plain as it can be.
+CONTROLS = [_control("numpy alone: argsort", np.argsort), _control("numpy alone: copy a column", np.copy)]
 
 
 def row(race):
