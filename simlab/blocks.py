@@ -9,7 +9,6 @@ from math import ceil
 import numpy as np
 
 ROWS = 16_384  # in a block
-CHUNK = 512  # in the innermost loops, which work from the nearest and smallest cache
 
 # The C allocator hands freed memory back to the system, and is slow to get it again for the next block,
 # until it has once seen a large array freed. This one is never touched, so it takes no real memory.

@@ -58,6 +58,13 @@ def test_blocks_change_no_fit(monkeypatch, name):
     np.testing.assert_allclose(split.standard_errors, whole.standard_errors, rtol=1e-5)
 
 
+def test_blocks_change_no_hausman_test(monkeypatch):
+    sample = spells(**EXACT, entry="e", strata="g")
+    whole = sl.hausman_test(sample, draws=0)
+    monkeypatch.setattr(blocks, "ROWS", 37)
+    assert sl.hausman_test(sample, draws=0).statistic == pytest.approx(whole.statistic, rel=1e-9)
+
+
 def test_a_block_may_hold_no_exit_and_no_row_of_some_hazard(monkeypatch):
     data = {name: values[np.argsort(DATA["d"], kind="stable")] for name, values in DATA.items()}
     data["s"][:100] = 0.0  # treated from the start, so never at risk of treatment

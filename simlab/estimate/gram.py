@@ -5,8 +5,9 @@ Matrices here are (variables, rows), each variable contiguous, so that the inner
 
 import numpy as np
 
-from simlab.blocks import CHUNK
 from simlab.compiled import kernel
+
+CHUNK = 96  # rows: few enough that the processor keeps fetching every variable ahead of its use
 
 
 @kernel
@@ -41,12 +42,13 @@ def group_sums(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray
     """Each variable summed within groups coded 0, 1, ...: (variables, rows) to (variables, groups)."""
     # Made here because numpy gets large arrays from the system faster than a kernel does.
     sums = np.zeros((len(values), groups))
-    _add_by_group(np.ascontiguousarray(values), group, sums)
+    add_by_group(np.ascontiguousarray(values), group, sums)
     return sums
 
 
 @kernel
-def _add_by_group(values: np.ndarray, group: np.ndarray, sums: np.ndarray) -> None:
+def add_by_group(values: np.ndarray, group: np.ndarray, sums: np.ndarray) -> None:
+    """Add `values` (variables, rows) to their groups' `sums`."""
     for j in range(len(values)):
         for i in range(len(group)):
             sums[j, np.uint64(group[i])] += values[j, i]

@@ -6,8 +6,11 @@ where the bread B is the inverse information and s_g is the sum of the scores in
 form. Stata multiplies it by G / (G - 1) for G clusters.
 """
 
+from functools import reduce
+
 import numpy as np
 
+from simlab import blocks
 from simlab.errors import InputError
 from simlab.estimate.gram import group_sums
 
@@ -30,11 +33,15 @@ def sandwich(
     weighted = scores if weights is None else scores * weights
     if cluster is None:
         return bread @ (weighted @ scores.T) @ bread.T
-    clusters = int(cluster.max()) + 1
-    if clusters < 2:  # scores sum to zero at the maximum, so the errors would all be zero
+    return clustered(bread, group_sums(weighted, cluster, int(cluster.max()) + 1))
+
+
+def clustered(bread: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The robust covariance, from `scores` (parameters, clusters) that are already summed by cluster."""
+    if scores.shape[1] < 2:  # scores sum to zero at the maximum, so the errors would all be zero
         raise InputError("Cluster-robust errors need two clusters or more. Pass cluster=None for plain ones.")
-    influence = bread @ group_sums(weighted, cluster, clusters)
-    return influence @ influence.T
+    influences = (bread @ scores[:, block] for block in blocks.of_rows(scores.shape[1]))
+    return reduce(np.add, (influence @ influence.T for influence in influences))
 
 
 def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ from simlab.estimate.cox.model import CoxModel
 from simlab.estimate.cox.partial_likelihood import TIES, PartialLikelihood
 from simlab.estimate.fit import Fit
 from simlab.estimate.newton import Derivatives, Optimum, maximize
-from simlab.estimate.sandwich import robust_note, sandwich
+from simlab.estimate.sandwich import clustered, robust_note
 from simlab.estimate.scaling import check_collinearity
 
 
@@ -47,7 +47,7 @@ def fit_cox(spells: Spells, *, ties: str = "efron", frailty: str | None = None, 
     covariance, cluster = optimum.covariance, spells.cluster
     robust = cluster is not None and frailty is None and optimum.converged
     if cluster is not None and robust and cox.names:
-        covariance = sandwich(covariance, likelihood.score_residuals(), cluster[likelihood.sets.row])
+        covariance = clustered(covariance, likelihood.cluster_scores(cluster))
         notes += robust_note(cluster)
     beta, covariance = _in_own_units(optimum.theta, covariance, likelihood.unit)
     fit = Fit(

@@ -29,6 +29,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from simlab import blocks
 from simlab.compiled import ONES
 from simlab.data.spells import Spells, with_roles
 from simlab.errors import InputError
@@ -115,7 +116,7 @@ def _contrast(spells: Spells, ties: str) -> _Contrast:
     if len(breslow.tied):  # both parts of the variance must weight the risk sets alike
         breslow = PartialLikelihood(together, "breslow")
     total = -breslow(pooled.optimum.theta)[2]
-    within = total - _between(breslow, stratified.likelihood.sets)
+    within = _within(spells.x, breslow, stratified.likelihood.sets)
     shared = [pooled.names.index(name) for name in stratified.names]
     block, unit = np.ix_(shared, shared), stratified.likelihood.unit
     explained = (within @ np.linalg.solve(total, within))[block]
@@ -135,29 +136,35 @@ def _contrast(spells: Spells, ties: str) -> _Contrast:
     return _Contrast(pooled, stratified, float(statistic), int(differ.sum()))
 
 
-def _between(pooled: PartialLikelihood, strata: RiskSets) -> np.ndarray:
-    """B: the variance of the strata's mean covariates in each pooled risk set, summed over the exits.
+def _within(x: np.ndarray, pooled: PartialLikelihood, strata: RiskSets) -> np.ndarray:
+    """W: the variance of the covariates about their stratum's mean, summed over the pooled risk sets.
 
     A stratum's mean changes only at its own lines. So each line stands for all the pooled hazard since the
     line before it, and the work is linear in the rows however many strata there are.
     """
-    sets, lines = pooled.sets, np.arange(len(strata.row))
-    line_of_row = np.empty_like(lines)
-    line_of_row[sets.row[sets.weight > 0]] = lines[sets.weight > 0]
-    twin = line_of_row[strata.row]  # the same rows among the pooled lines
-    slot = np.where(strata.weight > 0, sets.slot[twin], sets.entry_slots()[twin])
-    cumulative = np.append(pooled.by_time[1, :-1].cumsum(), 0.0)[slot]
-    hazard, first = cumulative - np.roll(cumulative, 1), strata.line_bounds[:-1]
-    hazard[first] = cumulative[first]
+    sets, columns, centre = pooled.sets, np.ascontiguousarray(x.T), x.mean(axis=0)
+    reached = np.append(pooled.by_time[1, :-1].cumsum(), 0.0)[sets.slot]
+    # The pooled risk and cumulative hazard, of each row's line at its time (0) and at its entry (1).
+    by_row = np.empty((1 + bool(len(pooled.entry_slot)), len(x), 2))
+    by_row[(sets.weight < 0).astype(np.int8), sets.row] = np.column_stack([pooled.risk, reached])
 
-    risk, total = pooled.risk[twin] * np.sign(strata.weight), np.empty(len(lines))
-    sum_at_risk(risk, ONES, lines, strata.line_bounds, total)
-    per_risk, means = np.divide(1, total, out=np.zeros_like(total), where=total > 0), np.empty(pooled.z.shape)
-    for z, mean in zip(pooled.z, means, strict=True):
-        sum_at_risk(risk, z.take(twin), lines, strata.line_bounds, mean)
-        mean *= per_risk
-    overall = gram(pooled.means, pooled.mean_weights, pooled.means, True)
-    return gram(means, hazard * total, means, True) - overall
+    within = np.zeros((len(centre), len(centre)))
+    for block in blocks.of_groups(len(strata.line_bounds) - 1, len(strata.row)):
+        bounds = strata.line_bounds[block.start : block.stop + 1]
+        lines, bounds = slice(bounds[0], bounds[-1]), bounds - bounds[0]
+        row, each = strata.row[lines], np.arange(bounds[-1])
+        risk, cumulative = by_row[(strata.weight[lines] < 0).astype(np.int8), row].T.copy()
+        hazard = np.diff(cumulative, prepend=0.0)
+        hazard[bounds[:-1]] = cumulative[bounds[:-1]]
+
+        z = (columns.take(row, axis=1) - centre[:, None]) * pooled.unit[:, None]
+        total, sums = np.empty(len(row)), np.empty(z.shape)
+        sum_at_risk(risk, ONES, each, bounds, total)
+        for values, out in zip(z, sums, strict=True):
+            sum_at_risk(risk, values, each, bounds, out)
+        per_risk = np.divide(hazard, total, out=np.zeros_like(total), where=total > 0)
+        within += gram(z, risk * cumulative, z, True) - gram(sums, per_risk, sums, True)
+    return within
 
 
 def _textbook(pooled: CoxSolution, stratified: CoxSolution) -> Test:

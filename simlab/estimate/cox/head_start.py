@@ -15,7 +15,7 @@ from simlab.data.spells import Spells
 from simlab.estimate.cox.partial_likelihood import PartialLikelihood
 from simlab.estimate.newton import SETTLED, maximize
 
-LARGE = 250_000  # rows; with fewer, the pilot's information is too rough to save time
+LARGE = 250_000  # rows; with fewer, the pilot repays its cost only where covariates are many
 ONE_IN = 17  # a prime, so that a pattern in the order of the rows is unlikely to keep step with it
 
 

@@ -10,12 +10,11 @@ from simlab.compiled import kernel
 from simlab.data.spells import Spells
 from simlab.estimate.cox.efron import efron_means, efron_terms
 from simlab.estimate.cox.sums import average, breslow, derivatives, expose
-from simlab.estimate.gram import gram
+from simlab.estimate.gram import add_by_group, gram
 from simlab.estimate.newton import Derivatives
 from simlab.estimate.risk_sets import NO_INDEX, risk_sets
 
 TIES = ("efron", "breslow")
-_NO_OFFSET = np.empty(0)
 
 
 class PartialLikelihood:
@@ -41,7 +40,7 @@ class PartialLikelihood:
         x = np.ascontiguousarray(spells.x.T)
         _standardize(x, sets.row, sets.line_bounds, sets.exit_weight, self.z, self.unit, self.exit_z)
 
-    def __call__(self, gamma: np.ndarray, offset: np.ndarray = _NO_OFFSET) -> Derivatives:
+    def __call__(self, gamma: np.ndarray, offset: np.ndarray | None = None) -> Derivatives:
         """The log-likelihood, score and Hessian. An `offset` (one a line) adds to z'γ."""
         loglik, z = self._expect(gamma, offset), self.z
         self._average(z, self.means)
@@ -53,7 +52,7 @@ class PartialLikelihood:
 
     def score(self, gamma: np.ndarray) -> np.ndarray:
         """The score alone, which needs no means of the risk sets: Σ D_k m_k is also Σ e_i z_i."""
-        self._expect(gamma, _NO_OFFSET)
+        self._expect(gamma, None)
         return self.exit_z - self.z.dot(self.expected)
 
     def keep(self, covariates: list[bool]) -> None:
@@ -67,44 +66,46 @@ class PartialLikelihood:
         mean_weights = self.mean_weights * np.concatenate([g, [0.0], g[self.tied]])
         return gram(self.z, expected, self.z, True) - gram(self.means, mean_weights, self.means, True)
 
-    def response(self, values: np.ndarray, g: np.ndarray | None = None) -> np.ndarray:
+    def response(self, values: np.ndarray) -> np.ndarray:
         """How fast each line's expected exits change as the index moves along `values` (variables, lines).
 
-        That is r_i Σ_k g_k hazard_k (value_i - the risk set's mean value), over the times when i is at risk.
+        That is r_i Σ_k hazard_k (value_i - the risk set's mean value), over the times when i is at risk.
         """
         means, changes = np.empty((1, self.means.shape[1])), np.empty_like(values)
-        total, tied, steps = self.by_time[0, :-1], self.tied, np.zeros(self.by_time.shape)
-        hazard, expected, mean = self.sets.exits / total, self._expected(g), means[0]
+        steps = np.zeros(self.by_time.shape)
         for j, change in enumerate(changes):
             self._average(values[j : j + 1], means)
-            np.multiply(hazard, mean[: len(total)], out=steps[1, :-1])
-            if len(tied):
-                share, v1, spread = self.by_tie
-                steps[2, tied] = (v1 * mean[tied] + spread * mean[-len(tied) :]) / total[tied]
-                steps[1, tied] += share * steps[2, tied]
-            if g is not None:
-                steps[1:3, :-1] *= g
-            self._expose(steps, change)
-            np.subtract(values[j] * expected, change, out=change)
+            self._expose_to_mean(means[0], None, steps, change)
+            np.subtract(values[j] * self.expected, change, out=change)
         return changes
 
     def weighted_score(self, g: np.ndarray) -> np.ndarray:
         """The score with the term of exit time k, the sum of its Schoenfeld residuals, multiplied by g[k]."""
         return self.z @ self._exit_weights(g) - self.means[:, : len(g)] @ (g * self.sets.exits)
 
-    def score_residuals(self, g: np.ndarray | None = None) -> np.ndarray:
-        """Each line's part in the score (Lin and Wei 1989), with exit time k's term multiplied by g[k]."""
-        residuals, exited = self.response(self.z, g), self._exit_weights(g)
-        for rows in blocks.of_rows(len(exited)):
-            schoenfeld = exited[rows] * (self.z[:, rows] - self.means.take(self.sets.slot[rows], axis=1))
-            np.subtract(schoenfeld, residuals[:, rows], out=residuals[:, rows])
-        return residuals
+    def cluster_scores(self, cluster: np.ndarray, g: np.ndarray | None = None) -> np.ndarray:
+        """Each cluster's part in the score (Lin and Wei 1989), with exit time k's term multiplied by g[k].
 
-    def _expect(self, gamma: np.ndarray, offset: np.ndarray) -> float:
+        A line's part is its Schoenfeld residual if it exits, less its `response` to the covariate.
+        """
+        sets, exited, cluster = self.sets, self._exit_weights(g), cluster[self.sets.row]
+        martingale, steps = exited - self._expected(g), np.zeros(self.by_time.shape)
+        scores, part = np.zeros((len(self.z), cluster.max() + 1)), np.empty(len(exited))
+        for j, (z, mean) in enumerate(zip(self.z, self.means, strict=True)):
+            self._expose_to_mean(mean, g, steps, part)
+            for rows in blocks.of_rows(len(part)):
+                residual = part[rows] + martingale[rows] * z[rows] - exited[rows] * mean.take(sets.slot[rows])
+                add_by_group(residual[None], cluster[rows], scores[j : j + 1])
+        return scores
+
+    def _expect(self, gamma: np.ndarray, offset: np.ndarray | None) -> float:
         """Fill in the risks, the hazard and the exits expected, and return the log-likelihood."""
         _, exits, _, line_bounds, first_line, _, weight, exit_weight, slot = self.sets
         risk, by_time, tied = self.risk, self.by_time, self.tied
-        loglik = breslow(gamma, self.z, offset, weight, exit_weight, slot, line_bounds, exits, risk, by_time)
+        gamma.dot(self.z, risk)
+        if offset is not None:
+            risk += offset
+        loglik = breslow(weight, exit_weight, slot, line_bounds, exits, risk, by_time)
         if len(tied):
             loglik += efron_terms(tied, first_line, exits, exit_weight, risk, by_time, self.by_tie)
             self.mean_weights[-len(tied) :] = self.by_tie[2]
@@ -129,6 +130,21 @@ class PartialLikelihood:
         if len(self.tied):
             exits = self.tied, sets.first_line, sets.exits, sets.exit_weight
             efron_means(*exits, self.risk, self.by_time, self.by_tie, values, means)
+
+    def _expose_to_mean(
+        self, mean: np.ndarray, g: np.ndarray | None, steps: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Put r_i Σ_k g_k hazard_k mean_k in `out`. `steps` is room to work in, shaped like `by_time`."""
+        total, tied = self.by_time[0, :-1], self.tied
+        np.divide(self.sets.exits, total, out=steps[1, :-1])
+        steps[1, :-1] *= mean[: len(total)]
+        if len(tied):
+            share, v1, spread = self.by_tie
+            steps[2, tied] = (v1 * mean[tied] + spread * mean[-len(tied) :]) / total[tied]
+            steps[1, tied] += share * steps[2, tied]
+        if g is not None:
+            steps[1:3, :-1] *= g
+        self._expose(steps, out)
 
     def _expose(self, by_time: np.ndarray, out: np.ndarray) -> None:
         sets = self.sets

@@ -20,7 +20,7 @@ from simlab.errors import InputError, check_choice
 from simlab.estimate.cox.cox import cox_spells, solve_cox
 from simlab.estimate.fit import Test
 from simlab.estimate.risk_sets import risk_sets
-from simlab.estimate.sandwich import sandwich
+from simlab.estimate.sandwich import clustered
 
 TRANSFORMS = ("km", "rank", "identity", "log")
 
@@ -60,9 +60,9 @@ def proportional_hazards_test(
     first, second = likelihood.information(g), likelihood.information(g * g)
     variance, notes = second - first @ inverse @ first, (*spells.notes, *cox.notes)
     if spells.cluster is not None:
-        # Each line's part in the score for δ, less what estimating β takes out of it.
-        parts = likelihood.score_residuals(g) - first @ inverse @ likelihood.score_residuals()
-        variance = sandwich(np.eye(len(score)), parts, spells.cluster[likelihood.sets.row])
+        # Each cluster's part in the score for δ, less what estimating β takes out of it.
+        for_delta, for_beta = (likelihood.cluster_scores(spells.cluster, each) for each in (g, None))
+        variance = clustered(np.eye(len(score)), for_delta - first @ inverse @ for_beta)
         notes += ("The variance is cluster-robust.",)
     if np.linalg.eigvalsh(variance)[0] <= 1e-10 * np.trace(information):
         raise InputError("A drift over time is not identified: there are too few exit times or clusters.")

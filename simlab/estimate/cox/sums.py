@@ -20,7 +20,6 @@ treatment adds; `mean_weights` says what each column counts for in the informati
 
 import numpy as np
 
-from simlab.blocks import CHUNK
 from simlab.compiled import kernel
 from simlab.estimate.exponential import exponential
 from simlab.estimate.gram import gram
@@ -29,9 +28,6 @@ from simlab.estimate.risk_sets import sum_at_risk, sum_while_at_risk
 
 @kernel
 def breslow(
-    gamma: np.ndarray,
-    z: np.ndarray,
-    offset: np.ndarray,
     weight: np.ndarray,
     exit_weight: np.ndarray,
     slot: np.ndarray,
@@ -40,20 +36,11 @@ def breslow(
     risk: np.ndarray,
     by_time: np.ndarray,
 ) -> float:
-    """Fill in r, S and the hazard, and return the log-likelihood. An empty `offset` stands for zeros."""
+    """Turn `risk` from z'γ into r, fill in S and the hazard, and return the log-likelihood."""
     loglik = 0.0
-    for start in range(0, len(risk), CHUNK):
-        index = risk[start : start + CHUNK]
-        for i in range(len(index)):
-            index[i] = offset[start + i] if len(offset) else 0.0
-        for j in range(len(z)):
-            slope, values = gamma[j], z[j, start : start + CHUNK]
-            for i in range(len(index)):
-                index[i] += slope * values[i]
-        exited, weights = exit_weight[start : start + CHUNK], weight[start : start + CHUNK]
-        for i in range(len(index)):
-            loglik += exited[i] * index[i]
-            index[i] = weights[i] * exponential(index[i])
+    for i in range(len(risk)):
+        loglik += exit_weight[i] * risk[i]
+        risk[i] = weight[i] * exponential(risk[i])
 
     total, hazard, product = by_time[0], by_time[1], 1.0
     sum_at_risk(risk, risk[:0], slot, line_bounds, total)

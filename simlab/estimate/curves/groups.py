@@ -26,9 +26,14 @@ class Groups(NamedTuple):
     codes: np.ndarray  # row i is in the group labels[codes[i]]
     labels: tuple[str, ...]
 
+    @property
+    def short_codes(self) -> np.ndarray:
+        """The codes in the fewest bytes, which are quicker to put in order."""
+        return self.codes.astype(np.min_scalar_type(len(self.labels)))
+
     def split(self) -> dict[str, Spells]:
         """The spells of each group."""
-        rows = np.split(self.codes.argsort(kind="stable"), np.bincount(self.codes).cumsum()[:-1])
+        rows = np.split(self.short_codes.argsort(kind="stable"), np.bincount(self.codes).cumsum()[:-1])
         bare = replace(self.spells, notes=())
         return {label: bare.take(each) for label, each in zip(self.labels, rows, strict=True)}
 

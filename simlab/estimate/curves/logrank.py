@@ -111,8 +111,7 @@ def _compare(groups: Groups, sets: RiskSets, n: np.ndarray, w: np.ndarray) -> tu
     One group is held in memory at a time. Its covariances with all the others come from one pass over the
     lines, since a sum over the times at which a line is at risk is a running sum read at its slot.
     """
-    d, free = sets.exits, len(groups.labels) - 1
-    codes = groups.codes.astype(np.min_scalar_type(free))  # short numbers are quicker to put in order
+    d, free, codes = sets.exits, len(groups.labels) - 1, groups.short_codes
     group, cluster = codes[sets.row], groups.spells.cluster
     observed = np.bincount(group, sets.exit_weight * by_line(sets, w), free + 1)
     weighted_exits = w * d

@@ -34,7 +34,7 @@ def ranksum_test(spells: Spells, *, by: str | None = None, **roles: Any) -> Test
     spells = with_roles(spells, roles)
     spells.require_durations("ranksum_test")
     spells.refuse("ranksum_test", "strata", "cluster")
-    name, spells, codes, labels = groups_to_compare(spells, by)
+    name, spells, codes, labels = groups = groups_to_compare(spells, by)
     if not has_ranks(spells):
         raise InputError(
             "The rank-sum test needs complete durations, and some of these are censored or enter late. "
@@ -47,7 +47,7 @@ def ranksum_test(spells: Spells, *, by: str | None = None, **roles: Any) -> Test
             "There is nothing to rank: the durations are all equal, or weigh less than two spells."
         )
     centred = sets.exits.cumsum() - sets.exits / 2 - total / 2  # the middle rank less (N + 1) / 2
-    excess = np.bincount(codes[sets.row], sets.weight * centred[sets.slot])
+    excess = np.bincount(groups.short_codes[sets.row], sets.weight * centred[sets.slot])
     variance = sets.exits @ centred**2 / (total - 1)
     statistic, df = float(excess**2 @ (1 / sizes) / variance), len(labels) - 1
 

@@ -14,7 +14,7 @@ from simlab.estimate.fit import Fit
 from simlab.estimate.gram import gram, group_sums
 from simlab.estimate.hazards.periods import Grouped
 from simlab.estimate.newton import Derivatives, maximize, total
-from simlab.estimate.sandwich import robust_note, sandwich
+from simlab.estimate.sandwich import clustered, robust_note
 from simlab.estimate.scaling import Scaled, check_collinearity
 from simlab.models.logit_hazard import LogitHazard
 from simlab.models.standard import logistic
@@ -32,7 +32,7 @@ def fit_logit(grouped: Grouped, piece_of_period: np.ndarray, known: Mapping[int,
     covariance, notes = best.covariance, rows.notes
     if rows.cluster is not None and best.converged:
         scores = likelihood.scores(best.theta, rows.cluster)
-        covariance = sandwich(covariance, scores, np.arange(scores.shape[1]))
+        covariance = clustered(covariance, scores)
         notes += robust_note(rows.cluster)
 
     jacobian = np.eye(count + len(free))

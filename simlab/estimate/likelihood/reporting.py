@@ -18,7 +18,7 @@ from simlab.estimate.likelihood.hazard import Hazard
 from simlab.estimate.likelihood.likelihood import Likelihood
 from simlab.estimate.likelihood.maximum import Maximum, level_is_fixed
 from simlab.estimate.likelihood.mixing import GAMMA, Continuous, Points
-from simlab.estimate.sandwich import robust_note, sandwich
+from simlab.estimate.sandwich import clustered, robust_note
 from simlab.estimate.signature import signature
 from simlab.models.frailty import Frailty, GammaFrailty, LogNormalFrailty, MassPoints
 from simlab.models.mph import MPH
@@ -69,7 +69,7 @@ def as_fit(
     table = _Table(np.zeros((len(theta) + len(hazards), len(theta))), notes=[*spells.notes, *notes])
     if frailty is None and spells.cluster is not None and not reason:
         scores = likelihood.scores(theta)
-        covariance = sandwich(covariance, scores, np.arange(scores.shape[1]))
+        covariance = clustered(covariance, scores)
         table.notes += robust_note(spells.cluster)
         details["robust"] = True
 

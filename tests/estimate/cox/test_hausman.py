@@ -14,7 +14,7 @@ from support.textbook_cox import (
 import simlab as sl
 from simlab.estimate.cox.cox import solve_cox
 from simlab.estimate.cox.draws import CoxDraws
-from simlab.estimate.cox.hausman import _between
+from simlab.estimate.cox.hausman import _within
 from simlab.estimate.risk_sets import risk_sets
 
 NULL_DESIGNS = [(4, 50), (10, 20), (50, 4), (250, 2)]
@@ -45,7 +45,7 @@ def test_textbook_statistic_matches_r(id):
         reference.check(fit.loglik, values[kind]["loglik"])
 
 
-def test_information_between_clusters_follows_its_definition():
+def test_information_within_clusters_follows_its_definition():
     spells = spells_of(messy_frame(1), entry="entry", strata="cluster", weights="w")
     pooled = solve_cox(replace(spells, strata=None), "breslow")
     pooled.likelihood(pooled.optimum.theta)
@@ -54,9 +54,9 @@ def test_information_between_clusters_follows_its_definition():
         risk = spells.weights * np.exp(spells.x @ pooled.beta) * ((spells.entry < t) & (t <= spells.time))
         for cluster in np.unique(spells.strata[risk > 0]):
             own = risk * (spells.strata == cluster)
-            gap = own @ z / own.sum() - risk @ z / risk.sum()
-            expected += weight * own.sum() / risk.sum() * np.outer(gap, gap)
-    np.testing.assert_allclose(_between(pooled.likelihood, risk_sets(spells)), expected, rtol=1e-9)
+            gap = z - own @ z / own.sum()
+            expected += weight * (gap.T * own) @ gap / risk.sum()
+    np.testing.assert_allclose(_within(spells.x, pooled.likelihood, risk_sets(spells)), expected, rtol=1e-9)
 
 
 def test_agrees_with_the_textbook_test_in_a_large_sample():

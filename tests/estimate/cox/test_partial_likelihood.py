@@ -40,7 +40,7 @@ def test_agrees_with_the_double_loop(ties, roles):
         np.testing.assert_allclose(found, wanted, rtol=1e-11)
     likelihood = PartialLikelihood(spells, ties)
     likelihood(beta / likelihood.unit)
-    by_row = np.array([np.bincount(likelihood.sets.row, line) for line in likelihood.score_residuals()])
+    by_row = likelihood.cluster_scores(np.arange(len(spells)))
     np.testing.assert_allclose(by_row.T / likelihood.unit, residuals, atol=1e-11)
 
 
