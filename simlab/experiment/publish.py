@@ -75,5 +75,5 @@ def _write_tables(run: Run, folder: Path) -> None:
 def _csv(frame: pd.DataFrame) -> str:
     """At full precision, with labels that no spreadsheet will run."""
     words = frame.select_dtypes(exclude=["number", "bool"])
-    safe = frame.assign(**{name: words[name].astype(str).map(spreadsheet_text) for name in words})
+    safe = frame.assign(**{name: [spreadsheet_text(str(cell)) for cell in words[name]] for name in words})
     return safe.rename(columns=spreadsheet_text).to_csv(index=False, lineterminator="\n")
