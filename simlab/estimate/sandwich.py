@@ -6,11 +6,8 @@ where the bread B is the inverse information and s_g is the sum of the scores in
 form. Stata multiplies it by G / (G - 1) for G clusters.
 """
 
-from functools import reduce
-
 import numpy as np
 
-from simlab import blocks
 from simlab.errors import InputError
 from simlab.estimate.gram import group_sums
 
@@ -40,8 +37,8 @@ def clustered(bread: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The robust covariance, from `scores` (parameters, clusters) that are already summed by cluster."""
     if scores.shape[1] < 2:  # scores sum to zero at the maximum, so the errors would all be zero
         raise InputError("Cluster-robust errors need two clusters or more. Pass cluster=None for plain ones.")
-    influences = (bread @ scores[:, block] for block in blocks.of_rows(scores.shape[1]))
-    return reduce(np.add, (influence @ influence.T for influence in influences))
+    influence = bread @ scores
+    return influence @ influence.T
 
 
 def robust_note(cluster: np.ndarray | None) -> tuple[str, ...]:
