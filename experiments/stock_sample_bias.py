@@ -78,8 +78,6 @@ def figure(fig: Figure, run: sl.Run) -> None:
     left, right = lower.subplots(1, 2)
     run.plot_ranges(left, SHAPE, by="sampling")
     run.plot_ranges(right, "x", by="sampling", legend=True)
-    if legend := right.get_legend():
-        legend.set_loc("lower right")  # clear of the naive estimates
     right.set_yticklabels([])
     left.set_title("What fits find: mean, central 50% and 95%")
 

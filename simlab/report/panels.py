@@ -65,7 +65,9 @@ def draw_ranges(ax: Axes, estimates: Sequence[tuple[Series, np.ndarray]]) -> Non
             ax.hlines([line, line], [low, first], [high, third], color(each.index), lw=[1.5, 8], alpha=0.45)
             ax.plot(values.mean(), line, marker(each.index), color=color(each.index), markersize=7)
         for _, limit in each.theory:
-            ax.vlines(limit, line - 0.3, line + 0.3, color(each.index), **THEORY)
+            # Drawn by plot, since a legend keeps clear of such lines and does not see those of vlines.
+            ends = line - 0.3, line + 0.3
+            ax.plot([limit, limit], ends, color=color(each.index), solid_capstyle="butt", **THEORY)
         ax.vlines(each.rows["truth"], line - 0.5, line + 0.5, **TRUTH)
     ax.set_yticks(range(len(estimates)), [literal(each.label) for each, _ in estimates])
     ax.set_ylim(max(len(estimates), 1) - 0.5, -0.5)
